@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"dispatch"},
 	{"tool"},
 	{"health"},
-	{"change", "confine", "content", "git", "hostconfig", "job", "patch", "pdf", "project", "search", "shell", "secret"},
+	{"agent", "change", "confine", "content", "git", "hostconfig", "job", "patch", "pdf", "project", "search", "shell", "secret"},
 	{"config", "store"},
 	{"workspace"},
 	{"charset", "policy", "screen", "tomltext"},
