@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"dispatch"},
 	{"tool"},
 	{"health"},
+	{"task"},
 	{"agent", "change", "confine", "content", "git", "hostconfig", "job", "patch", "pdf", "project", "search", "shell", "secret"},
 	{"config", "store"},
 	{"workspace"},

@@ -22,6 +22,7 @@ import (
 	"gangway/internal/secret"
 	"gangway/internal/shell"
 	"gangway/internal/store"
+	"gangway/internal/task"
 	"gangway/internal/tool"
 	"gangway/internal/workspace"
 )
@@ -38,6 +39,7 @@ type App struct {
 	Journal    *change.Journal
 	Workspaces *workspace.Set
 	Git        *git.Client
+	Tasks      *task.Engine
 	Dispatcher *dispatch.Dispatcher
 }
 
@@ -80,6 +82,9 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 	}
 	a.Confiner = confine.New(settings, a.Workspaces, a.Git)
 	a.Jobs.Confiner = a.Confiner
+	a.Tasks = &task.Engine{
+		Settings: settings, Ledger: a.Ledger, Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Log: a.Log,
+	}
 	toolsets := make([]tool.Toolset, len(settings.Toolsets))
 	for i, name := range settings.Toolsets {
 		toolsets[i] = tool.Toolset(name)

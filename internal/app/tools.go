@@ -7,6 +7,7 @@ import (
 	"gangway/internal/health"
 	"gangway/internal/pdf"
 	"gangway/internal/tools/admin"
+	"gangway/internal/tools/agents"
 	"gangway/internal/tools/context"
 	"gangway/internal/tools/files"
 	"gangway/internal/tools/git"
@@ -24,6 +25,7 @@ func (a *App) registerTools() {
 	a.Dispatcher.Register(context.Tools(context.Server{
 		Version: Version(), Settings: a.Settings, Catalogue: a.Dispatcher, Git: a.Git, Health: a.Health(),
 	})...)
+	a.Dispatcher.Register(agents.Tools(a.Tasks)...)
 	a.Dispatcher.Register(admin.Tools(a.Resources)...)
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // Toolsets lists the toolsets that can be turned on.
-func Toolsets() []string { return append(defaultToolsets(), "admin") }
+func Toolsets() []string { return append(defaultToolsets(), "agents", "admin") }
 
 func defaultToolsets() []string { return []string{"files", "git", "jobs", "context"} }
 
@@ -109,6 +109,7 @@ func (d *document) checkValues() error {
 		check(require(w.Path != "", "path is missing"), "workspaces", alias)
 		check(checkPatterns(w.Deny), "workspaces", alias, "deny")
 		check(checkPatterns(w.Writable), "workspaces", alias, "writable")
+		Preparation{w.CopyIn, w.Setup}.check(check, "workspaces", alias)
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.Commands)) {
 		command := d.Commands[name]
@@ -120,6 +121,7 @@ func (d *document) checkValues() error {
 	check(checkPatterns(d.Protected.Deny), "protected", "deny")
 	check(checkPatterns(d.Protected.Allow), "protected", "allow")
 	d.Sandbox.check(check)
+	d.Agents.check(check)
 	inRange := func(value, most int64, key string) {
 		check(require(value >= 1 && value <= most, fmt.Sprintf("must be from 1 to %d", most)), "undo", key)
 	}

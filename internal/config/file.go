@@ -35,6 +35,7 @@ type File struct {
 	Sandbox    Sandbox              `toml:"sandbox"`
 	Undo       Undo                 `toml:"undo"`
 	Jobs       Jobs                 `toml:"jobs"`
+	Agents     Agents               `toml:"agents"`
 	// Instructions come before those of every project.
 	Instructions string `toml:"instructions"`
 }
@@ -46,6 +47,8 @@ type Workspace struct {
 	ReadOnly    bool     `toml:"read_only"`
 	Deny        []string `toml:"deny"`
 	Writable    []string `toml:"writable"`
+	CopyIn      []string `toml:"copy_in"`
+	Setup       []string `toml:"setup"`
 }
 
 // Command is a [commands.NAME] table: a command that the owner registered.
@@ -98,6 +101,7 @@ func emptyDocument(path string) *document {
 		Sandbox: Sandbox{Backend: SandboxAuto, Network: true},
 		Undo:    Undo{MaxChanges: 1000, MaxChangeMiB: 256, MaxTotalMiB: 1024, MaxAgeDays: 30},
 		Jobs:    Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
+		Agents:  defaultAgents(),
 	}}
 }
 

@@ -51,8 +51,11 @@ type Settings struct {
 	Sandbox     Sandbox
 	Undo        Undo
 	Jobs        Jobs
+	Agents      Agents
 	// Instructions are the owner's, for every project.
 	Instructions string
+
+	preparations map[string]Preparation
 }
 
 // Load settles every setting.
@@ -73,6 +76,7 @@ func Load(flags Flags) (*Settings, error) {
 		LogLevel: cmp.Or(flags.LogLevel, doc.LogLevel, "info"),
 		Env:      flags.Env, ConfigFile: doc.path, ConfigFound: found, Home: places.home,
 		Commands: doc.Commands, Sandbox: doc.sandbox(places), Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
+		Agents: doc.Agents, preparations: map[string]Preparation{},
 	}
 	settings.StateDir = cmp.Or(
 		places.absolute(cmp.Or(flags.StateDir, os.Getenv("GANGWAY_STATE_DIR")), ""),

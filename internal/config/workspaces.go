@@ -23,6 +23,7 @@ func (s *Settings) chooseWorkspaces(flags []string, project string, doc *documen
 		if err := doc.checkRelative(alias, spelled, dir); err != nil {
 			return err
 		}
+		s.preparations[dir] = Preparation{w.CopyIn, w.Setup}
 		s.Rules.Configured = append(s.Rules.Configured, spelled)
 		configured = append(configured, workspace.Spec{
 			Alias: alias, Dir: dir,

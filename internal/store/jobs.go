@@ -76,14 +76,7 @@ func (l *Ledger) JobByKey(ctx context.Context, keyHash string, under policy.Auth
 }
 
 func (l *Ledger) oneJob(ctx context.Context, where string, args ...any) (Job, error) {
-	found, err := collect(ctx, l, scanJob, selectJobs+where, args...)
-	switch {
-	case err != nil:
-		return Job{}, err
-	case len(found) == 0:
-		return Job{}, ErrNotFound
-	}
-	return found[0], nil
+	return only(collect(ctx, l, scanJob, selectJobs+where, args...))
 }
 
 // JobsBefore returns the latest jobs with a lower Seq, newest first.

@@ -25,6 +25,7 @@ const (
 	Git     Toolset = "git"
 	Jobs    Toolset = "jobs"
 	Context Toolset = "context"
+	Agents  Toolset = "agents"
 	Admin   Toolset = "admin"
 )
 

@@ -1,0 +1,155 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"gangway/internal/fault"
+)
+
+// lockPatience is within the time that hosts give a call.
+const lockPatience = 30 * time.Second
+
+// step is one transition of a task.
+type step struct {
+	// action names it in the receipt and in errors, as a verb.
+	action string
+	// from lists the statuses that allow it.
+	from []Status
+	// to is the status after it. If empty, the status stays or apply sets it.
+	to   Status
+	note string
+	// apply, if set, changes the other fields. An error leaves the task as it was.
+	apply func(*Task) error
+}
+
+// locked runs act on a task that the caller covers, and returns the task as
+// act left it. No process changes the task meanwhile, and a crash frees it.
+// It must not be nested for one task, and act must not wait for a job.
+func (e *Engine) locked(ctx context.Context, by Actor, ref Ref, act func(*Task) error) (Task, error) {
+	if _, err := e.authorized(ctx, by, ref.ID); err != nil {
+		return Task{}, err
+	}
+	unlock, err := e.lock(ctx, ref.ID)
+	if err != nil {
+		return Task{}, err
+	}
+	defer unlock()
+	t, err := e.load(ctx, ref.ID)
+	if err != nil {
+		return Task{}, err
+	}
+	if ref.Revision != 0 && ref.Revision != t.Revision {
+		return Task{}, fault.New(fault.Conflict, "revision_mismatch", "%s is %s at revision %d, not %d.", t.ID, t.Status, t.Revision, ref.Revision).
+			WithHint("Read it with get_task, and decide again.")
+	}
+	err = act(&t)
+	return t, err
+}
+
+func (e *Engine) lock(ctx context.Context, id string) (unlock func(), err error) {
+	patient, stop := context.WithTimeout(ctx, lockPatience)
+	defer stop()
+	file := flock.New(filepath.Join(e.dir(id), "lock"))
+	if err = os.MkdirAll(e.dir(id), 0o700); err == nil {
+		_, err = file.TryLockContext(patient, 2*time.Millisecond)
+	}
+	if err != nil && ctx.Err() == nil && patient.Err() != nil {
+		return nil, fault.New(fault.Conflict, "task_busy", "Another call is changing %s.", id).WithHint("Send the call again.").WithRetry(true)
+	}
+	return func() { _ = file.Close() }, err
+}
+
+// transition takes one step under the task's lock.
+func (e *Engine) transition(ctx context.Context, by Actor, ref Ref, s step) (Task, error) {
+	return e.locked(ctx, by, ref, func(t *Task) error { return e.advance(ctx, by, t, s) })
+}
+
+// advance is the one way in which a task gets a new revision. The caller holds its lock.
+func (e *Engine) advance(ctx context.Context, by Actor, t *Task, s step) error {
+	if err := t.allows(s.action, s.from...); err != nil {
+		return err
+	}
+	next := *t
+	if t.Run != nil {
+		next.Run = new(*t.Run)
+	}
+	next.Status = cmp.Or(s.to, t.Status)
+	if s.apply != nil {
+		if err := s.apply(&next); err != nil {
+			return err
+		}
+	}
+	next.stamp(by, s, t.Status)
+	rows, err := next.rows()
+	if err != nil {
+		return err
+	}
+	// What apply did must be recorded, even if the caller has gone.
+	revised, err := e.Ledger.ReviseTask(context.WithoutCancel(ctx), rows)
+	if err != nil || !revised {
+		return cmp.Or(err, changedMeanwhile(t.ID))
+	}
+	*t = next
+	return nil
+}
+
+// amend stores bookkeeping, such as the stage of a checkpoint, without a new
+// revision. The caller holds the task's lock, and leaves its status alone.
+func (e *Engine) amend(ctx context.Context, t *Task) error {
+	rows, err := t.rows()
+	if err != nil {
+		return err
+	}
+	if amended, err := e.Ledger.AmendTask(context.WithoutCancel(ctx), rows.Task); err != nil || !amended {
+		return cmp.Or(err, changedMeanwhile(t.ID))
+	}
+	return nil
+}
+
+func changedMeanwhile(id string) error {
+	return fault.New(fault.Conflict, "revision_mismatch", "%s changed meanwhile.", id).WithHint("Read it with get_task, and decide again.")
+}
+
+func (t *Task) stamp(by Actor, s step, previous Status) {
+	t.Revision++
+	t.UpdatedAt = time.Now().UTC().Truncate(time.Millisecond)
+	t.Receipt = Receipt{
+		TaskID: t.ID, Action: s.action, PreviousStatus: previous, Status: t.Status, Revision: t.Revision,
+		Note: s.note, Account: by.Account, CallID: by.CallID, At: t.UpdatedAt,
+	}
+	if t.Run != nil {
+		t.Receipt.RunID = t.Run.ID
+	}
+}
+
+// allows refuses an action unless the task has one of the statuses.
+func (t *Task) allows(action string, from ...Status) error {
+	if slices.Contains(from, t.Status) {
+		return nil
+	}
+	return fault.New(fault.Conflict, "illegal_transition", "%s is %s, which rules out %s.", t.ID, t.Status, action).WithHint("%s", t.NextStep())
+}
+
+// NextStep says what the owner can do with the task as it stands.
+func (t *Task) NextStep() string {
+	switch {
+	case t.Status == Ready:
+		return "Start it with delegate_task."
+	case t.Status == Running:
+		return "Wait with get_task, or cancel it with update_task."
+	case t.Status == Blocked, t.Status == Failed:
+		return "Resume it with feedback, or cancel it, with update_task."
+	case t.Status == Completed && t.MergedCommit == "" && t.Isolation == InWorktree:
+		return "Review its diff with read_task_output, then call merge_task, or resume it with feedback."
+	case t.Status == Closed:
+		return "Create a new task."
+	}
+	return "Close it with update_task, or create a follow-up task."
+}
