@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"time"
 
 	"gangway/internal/fault"
@@ -43,11 +44,12 @@ type Dispatcher struct {
 	tools    []*tool.Tool
 	lanes    lanes
 	recorder *recorder
+	forms    *forms
 }
 
 // New returns a Dispatcher with no tools.
 func New(options Options) *Dispatcher {
-	return &Dispatcher{Options: options, lanes: newLanes(), recorder: &recorder{ledger: options.Ledger, log: options.Log}}
+	return &Dispatcher{Options: options, lanes: newLanes(), forms: newForms(), recorder: &recorder{ledger: options.Ledger, log: options.Log}}
 }
 
 // Register adds tools. It must not be called once calls are being served.
@@ -76,6 +78,11 @@ type Request struct {
 	Arguments json.RawMessage
 	// MayDefer says that the caller can follow a [tool.Task] to its result.
 	MayDefer bool
+	// MayAsk says that the caller can show a [tool.Form] to a person, and Local
+	// that this person is at this machine.
+	MayAsk, Local bool
+	// Answer is set when a call is sent again after a form.
+	Answer *Answer
 	// Throttle, if set, is called just before the handler, and blocks while
 	// the transport cannot take another reply.
 	Throttle func(context.Context) error
@@ -151,8 +158,19 @@ func (d *Dispatcher) run(ctx context.Context, request Request, call *tool.Call, 
 		defer context.AfterFunc(request.Disconnected, endWait)()
 	}
 	mayHaveChanged = t.Effect != policy.Read
-	if result, err = handle(ctx, call); err == nil {
+	// A form in place of the result would lose the notice.
+	request.MayAsk = request.MayAsk && notice == ""
+	asked := &round{forms: d.forms, request: request}
+	call.Person = asked.person()
+	result, err = handle(ctx, call)
+	if asking, ok := errors.AsType[*tool.Asking](err); ok {
+		return tool.Result{Form: asked.seal(asking.Form)}, "", nil
+	}
+	if err == nil {
 		err = checkSize(result)
+	}
+	if asked.void {
+		notice = strings.TrimSpace(notice + " " + voidAnswer)
 	}
 	return result, notice, err
 }

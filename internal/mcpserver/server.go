@@ -4,7 +4,6 @@ package mcpserver
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -18,11 +17,6 @@ import (
 
 // CurrentRevision is the MCP revision that Gangway speaks natively.
 const CurrentRevision = "2026-07-28"
-
-// The first line must stand alone: Codex shows its default model no more than that.
-//
-//go:embed instructions.md
-var instructions string
 
 // Options configure a server.
 type Options struct {
@@ -43,7 +37,7 @@ type handler struct {
 
 func (h *handler) newServer() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "gangway", Title: "Gangway", Version: h.Version}, &mcp.ServerOptions{
-		Instructions:              instructions,
+		Instructions:              h.instructions(),
 		Capabilities:              capabilities(),
 		SupportedProtocolVersions: h.revisions(),
 	})
@@ -75,7 +69,7 @@ func (h *handler) routing(next mcp.MethodHandler) mcp.MethodHandler {
 			// The SDK would mark the session initialized, and then refuse a
 			// host that probes with discover and falls back to initialize.
 			return &mcp.DiscoverResult{
-				Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: withTasks(capabilities()), Instructions: instructions,
+				Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: withTasks(capabilities()), Instructions: h.instructions(),
 			}, nil
 		case *mcp.ListToolsRequest:
 			return &mcp.ListToolsResult{Cacheable: uncached(), Tools: Listing(h.Dispatcher.Tools(h.Caller))}, nil

@@ -39,7 +39,7 @@ func ServeStdio(ctx context.Context, options Options, in io.Reader, out io.Write
 		conn.waitUntilAnswered()
 	}()
 	h := &handler{Options: options, request: dispatch.Request{
-		Caller: options.Caller, Transport: "stdio", Throttle: conn.waitForRoom, Disconnected: disconnected,
+		Caller: options.Caller, Transport: "stdio", Local: true, Throttle: conn.waitForRoom, Disconnected: disconnected,
 	}}
 	server := h.newServer()
 	server.AddReceivingMiddleware(conn.counting, endingWith(ctx))

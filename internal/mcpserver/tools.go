@@ -40,7 +40,10 @@ func (h *handler) callTool(ctx context.Context, call *mcp.CallToolRequest) mcp.R
 	request := h.request
 	request.Tool, request.Arguments = call.Params.Name, call.Params.Arguments
 	request.MayDefer = declaresTasks(call)
-	result := h.Dispatcher.Call(ctx, request)
+	result := h.callAsking(ctx, call, request)
+	if result.Form != nil {
+		return renderAsking(result.Form)
+	}
 	if result.Task != nil && result.Task.Deferred {
 		return renderTask("task", *result.Task)
 	}

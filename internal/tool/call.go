@@ -17,6 +17,7 @@ type Call struct {
 	Workspaces *workspace.Set
 	// MayDefer says that the caller can follow a [Task] to its result.
 	MayDefer bool
+	Person   Person
 
 	workspace string
 }

@@ -43,6 +43,8 @@ type Result struct {
 	Err *fault.Error
 	// Task is set if the result reports on durable work.
 	Task *Task
+	// Form, if set, is the whole result: the call is to be sent again with its answer.
+	Form *Form
 }
 
 // Failure is the result of a call that failed.
