@@ -64,6 +64,7 @@ func newRoot(flags *shared) *cobra.Command {
 	set.StringVar(&flags.Config, "config", "", "the configuration `FILE`")
 	set.StringVar(&flags.StateDir, "state-dir", "", "the `DIR` that holds the ledger, jobs and undo history")
 	set.StringVar(&flags.Protocol, "protocol", "", "any, or current for MCP 2026-07-28 alone (default any)")
+	set.StringVar(&flags.TaskRole, "task-role", "", "owner, or junior or principal to claim tasks; turns the agents toolset on")
 	set.StringVar(&flags.Env, "env", "", "use a separate configuration and state, such as dev")
 	set.StringVar(&flags.LogLevel, "log-level", "", "debug, info, warn or error (default info)")
 	set.BoolVar(&flags.json, "json", false, "print JSON")

@@ -22,6 +22,7 @@ type Flags struct {
 	Protocol   string
 	Env        string
 	LogLevel   string
+	TaskRole   string
 	// Project stands in for the current directory when the workspace is chosen.
 	Project string
 }
@@ -30,8 +31,11 @@ type Flags struct {
 type Settings struct {
 	Profile  policy.Profile
 	Toolsets []string
-	Protocol string
-	LogLevel string
+	// ToolsetsChosen says that the owner named them, or a task role, which brings agents.
+	ToolsetsChosen bool
+	TaskRole       string
+	Protocol       string
+	LogLevel       string
 	// Env names a separate configuration and state, or is empty.
 	Env string
 	// ConfigFile is where the file is, or would be if ConfigFound is false.
@@ -78,6 +82,7 @@ func Load(flags Flags) (*Settings, error) {
 		Commands: doc.Commands, Sandbox: doc.sandbox(places), Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
 		Agents: doc.Agents, preparations: map[string]Preparation{},
 	}
+	settings.takeRole(flags, doc)
 	settings.StateDir = cmp.Or(
 		places.absolute(cmp.Or(flags.StateDir, os.Getenv("GANGWAY_STATE_DIR")), ""),
 		places.absolute(doc.StateDir, filepath.Dir(doc.path)),
@@ -94,7 +99,7 @@ func (f Flags) check() error {
 	if f.Env != "" {
 		badEnv = checkName(f.Env)
 	}
-	return cmp.Or(checkProfile(f.Profile), checkToolsets(f.Toolsets), checkProtocol(f.Protocol), checkLogLevel(f.LogLevel), badEnv)
+	return cmp.Or(checkProfile(f.Profile), checkToolsets(f.Toolsets), checkProtocol(f.Protocol), checkLogLevel(f.LogLevel), checkTaskRole(f.TaskRole), badEnv)
 }
 
 // readConfig needs a file that was named to exist. The default one is optional.

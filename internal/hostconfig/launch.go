@@ -70,7 +70,7 @@ func NewLaunch(flags config.Flags, settings *config.Settings) (*Launch, error) {
 	}
 	for _, flag := range []Flag{
 		{"--profile", flags.Profile}, {"--toolsets", strings.Join(flags.Toolsets, ",")},
-		{"--protocol", flags.Protocol}, {"--env", flags.Env}, {"--log-level", flags.LogLevel},
+		{"--protocol", flags.Protocol}, {"--env", flags.Env}, {"--log-level", flags.LogLevel}, {"--task-role", flags.TaskRole},
 	} {
 		if flag.Value != "" {
 			l.Flags = append(l.Flags, flag)
@@ -89,6 +89,7 @@ func NewLaunch(flags config.Flags, settings *config.Settings) (*Launch, error) {
 	} else if os.Getenv("XDG_STATE_HOME") != "" {
 		l.Fallbacks = append(l.Fallbacks, flag)
 	}
+	l.offerAgents(settings)
 	return l, nil
 }
 

@@ -1,0 +1,27 @@
+package hostconfig
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+
+	"gangway/internal/config"
+	"gangway/internal/policy"
+)
+
+const agentsToolset = "agents"
+
+// offerAgents turns delegation on if there is an agent to delegate to, unless
+// the owner has chosen the toolsets, here or in the existing entry.
+func (l *Launch) offerAgents(settings *config.Settings) {
+	if settings.ToolsetsChosen || !settings.Profile.Includes(policy.Agent) {
+		return
+	}
+	installed := func(program string) bool {
+		_, err := exec.LookPath(program)
+		return err == nil
+	}
+	if slices.ContainsFunc([]string{"codex", "claude", "gemini"}, installed) {
+		l.Fallbacks = append(l.Fallbacks, Flag{"--toolsets", strings.Join(settings.Toolsets, ",") + "," + agentsToolset})
+	}
+}
