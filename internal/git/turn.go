@@ -22,9 +22,13 @@ func (r *Repo) takeTurn(ctx context.Context) (release func(), err error) {
 	if err := r.view.CheckWritableWorkspace(r.start); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(r.gitDir, "gangway-turn")
+	return takeTurnAt(ctx, r.gitDir, "gangway-turn")
+}
+
+func takeTurnAt(ctx context.Context, gitDir, name string) (release func(), err error) {
+	path := filepath.Join(gitDir, name)
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fault.FromOS(fs.ErrExist, ".git/gangway-turn").WithHint("Ask the owner to delete it.")
+		return nil, fault.FromOS(fs.ErrExist, ".git/"+name).WithHint("Ask the owner to delete it.")
 	}
 	lock := flock.New(path, flock.SetPermissions(0o666))
 	waiting, cancel := context.WithTimeout(ctx, turnPatience)
