@@ -14,7 +14,7 @@ func superviseCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return job.Supervise(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout())
+			return job.Supervise(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout(), map[string]job.WorkFunc{})
 		},
 	}
 }

@@ -20,6 +20,9 @@ func (e *Engine) check(ctx context.Context, m manifest) error {
 	if err := e.checkRoom(ctx, m); err != nil {
 		return err
 	}
+	if m.Work != nil {
+		return nil
+	}
 	if err := e.checkResources(m); err != nil {
 		return err
 	}
@@ -49,6 +52,9 @@ func (e *Engine) checkRoom(ctx context.Context, m manifest) error {
 	if m.Plan {
 		limit, kind = maxLiveForPlans, "plans"
 	}
+	if m.Work != nil {
+		limit, kind = maxLiveForPlans, m.Work.Kind+"s"
+	}
 	if live, _ := os.ReadDir(liveDir(e.dir)); len(live) >= limit {
 		return fault.New(fault.LimitExceeded, "queue_full", "%d jobs are queued or running, and no more %s are taken.", len(live), kind).
 			WithHint("Wait for some to end, or cancel those that list_jobs shows and nobody needs.").WithRetry(true)
@@ -72,8 +78,10 @@ func (e *Engine) enqueue(m manifest, dependencies []Job) (Outcome, error) {
 		progress.Status = Staged
 	case len(progress.WaitingFor) > 0:
 		progress.Status, progress.Reason = Queued, DependencyWait
+	case m.Work != nil && m.Work.Waits:
+		progress.Status, progress.Reason = Queued, DependencyWait
 	default:
-		ahead, err := queueOf(e.dir, m.Plan).join(m.ID)
+		ahead, err := m.queue(e.dir).join(m.ID)
 		if err != nil || ahead < m.Slots {
 			return progress, err
 		}

@@ -76,6 +76,9 @@ func (s *supervisor) answer(conn net.Conn) {
 	case writeAction:
 		s.answerWrite(conn)
 		return
+	case askAction:
+		s.shop.answer(conn)
+		return
 	case watchAction:
 	default:
 		return

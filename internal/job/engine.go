@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -18,7 +19,6 @@ import (
 
 	"gangway/internal/confine"
 	"gangway/internal/fault"
-	"gangway/internal/ident"
 	"gangway/internal/platform/proc"
 	"gangway/internal/policy"
 	"gangway/internal/store"
@@ -95,8 +95,11 @@ type Request struct {
 	CallID    string
 	Authority policy.Authority
 	Label     string
-	// Steps must not be empty.
+	// ID, if set, comes from [NewID].
+	ID string
+	// Steps must not be empty, unless Work takes their place.
 	Steps []Step
+	Work  *Work
 	// Key, if set, makes the job run once for this authority. A repeat must
 	// have the same Arguments, of which only a hash is kept.
 	Key       string
@@ -142,7 +145,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 	}
 
 	var ready *spare
-	if !m.Plan {
+	if !m.Plan && m.Work == nil && request.ID == "" {
 		ready = e.takeSpare()
 	}
 	if ready != nil {
@@ -154,7 +157,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 			if ready != nil {
 				ready.dismiss()
 			}
-			queueOf(e.dir, m.Plan).leave(m.ID)
+			m.queue(e.dir).leave(m.ID)
 			s.release()
 			_ = s.remove() // Retention sweeps up what this leaves.
 		}
@@ -206,13 +209,17 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 
 func (r Request) records(limits Limits) (manifest, store.Job) {
 	m := manifest{
-		Version: formatVersion, ID: ident.New(idPrefix), Label: fmt.Sprintf("%.*s", maxLabelRunes, r.Label), Authority: r.Authority,
+		Version: formatVersion, ID: cmp.Or(r.ID, NewID()), Label: fmt.Sprintf("%.*s", maxLabelRunes, r.Label), Authority: r.Authority,
 		CreatedAt: time.Now().Truncate(time.Millisecond), Sandbox: NoSandbox, ControlToken: rand.Text(), Steps: r.Steps,
 		Slots: limits.Commands, SlotSeconds: limits.CommandSlotSeconds,
 	}
 	if r.Plan {
 		m.Plan, m.Finally, m.Files, m.DependsOn = true, r.Finally, r.Files, r.DependsOn
 		m.Slots, m.SlotSeconds = limits.Plans, 0
+	}
+	if r.Work != nil {
+		m.Version, m.Work, m.Sandbox = workVersion, r.Work, r.Work.sandbox()
+		m.Slots, m.SlotSeconds = cmp.Or(r.Work.Slots, maxLiveForPlans), 0
 	}
 	if r.Stage {
 		m.ExpiresAt = m.CreatedAt.Add(time.Duration(limits.DraftSeconds) * time.Second)
@@ -280,18 +287,18 @@ func (e *Engine) handOver(m manifest, supervisor *proc.Detached) {
 	_ = json.NewEncoder(supervisor.Input).Encode(m.inputs(func(step Step) []string { return step.Env }))
 	_ = supervisor.Input.Close()
 
-	if id := m.ID; m.Steps[0].Input == "" {
+	if id := m.ID; m.input() == "" {
 		e.lastPlain.Store(&id)
 	}
 	c := &child{gone: make(chan struct{}), finally: m.Finally}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.children[m.ID] = c
-	go func(row store.Job, plan bool, policy *confine.Policy) {
-		if e.outlive(supervisor, row, c); !plan {
+	go func(row store.Job, command bool, policy *confine.Policy) {
+		if e.outlive(supervisor, row, c); command {
 			e.expect(policy)
 		}
-	}(m.row(), m.Plan, m.Policy)
+	}(m.row(), !m.Plan && m.Work == nil, m.Policy)
 }
 
 // outlive takes in a job's outcome, or ends what a dead supervisor left,

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) != 3 || os.Args[1] != SupervisorCommand {
 		os.Exit(m.Run())
 	}
-	if err := Supervise(context.Background(), os.Args[2], os.Stdin, os.Stdout); err != nil {
+	if err := Supervise(context.Background(), os.Args[2], os.Stdin, os.Stdout, nil); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -54,7 +54,7 @@ func TestStepsRunInTurnUntilOneFailsAndNeverAgain(t *testing.T) {
 	check(t, err)
 	j, err = e.Wait(t.Context(), j)
 	check(t, err)
-	if err := Supervise(t.Context(), string(e.spool(j.ID)), strings.NewReader(`{"steps":[{},{},{}]}`), t.Output()); err == nil {
+	if err := Supervise(t.Context(), string(e.spool(j.ID)), strings.NewReader(`{"steps":[{},{},{}]}`), t.Output(), nil); err == nil {
 		t.Error("a second supervisor took the job")
 	}
 	output, err := e.Output(j, Selection{Budget: 1000})

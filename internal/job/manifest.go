@@ -18,6 +18,9 @@ import (
 // control messages. It goes up when an older binary would get one of them wrong.
 const formatVersion = 1
 
+// workVersion is that of a manifest with [Work], which a binary that knows only steps must refuse.
+const workVersion = 2
+
 // manifest is what a supervisor is to do. It is written once, before the job is accepted.
 type manifest struct {
 	Version   int              `json:"version"`
@@ -41,6 +44,23 @@ type manifest struct {
 	Files     []File   `json:"temporary_files,omitempty"`
 	// ExpiresAt is set for a job that was staged.
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// Work is set if, and only if, there are no steps.
+	Work *Work `json:"work,omitempty"`
+}
+
+func (m manifest) format() int {
+	if m.Work != nil {
+		return workVersion
+	}
+	return formatVersion
+}
+
+// input is how the job can be fed. Work never can.
+func (m manifest) input() Input {
+	if m.Work != nil {
+		return ""
+	}
+	return m.Steps[0].Input
 }
 
 func (m manifest) allSteps() []Step { return slices.Concat(m.Steps, m.Finally) }
@@ -74,8 +94,9 @@ type Step struct {
 
 // handover is the part of a job that may be secret, so it goes to the supervisor through a pipe.
 type handover struct {
-	Steps []stepInput `json:"steps"`
-	Files [][]byte    `json:"files"`
+	Steps   []stepInput `json:"steps"`
+	Files   [][]byte    `json:"files"`
+	Secrets []byte      `json:"secrets,omitempty"`
 	// Forecast comes alone, and makes the supervisor a spare.
 	Forecast *forecast `json:"forecast,omitempty"`
 }
@@ -94,6 +115,9 @@ func (m manifest) inputs(env func(Step) []string) (inputs handover) {
 	for _, file := range m.Files {
 		inputs.Files = append(inputs.Files, file.Content)
 	}
+	if m.Work != nil {
+		inputs.Secrets = m.Work.Secrets
+	}
 	return inputs
 }
 
@@ -110,6 +134,9 @@ func (m manifest) restore(inputs handover) error {
 	for i, content := range inputs.Files {
 		m.Files[i].Content = content
 	}
+	if m.Work != nil {
+		m.Work.Secrets = inputs.Secrets
+	}
 	return nil
 }
 
@@ -119,6 +146,9 @@ func (s *Step) restore(input stepInput) {
 }
 
 func (m manifest) complete() bool {
+	if m.Work != nil {
+		return m.Version == workVersion && m.Work.complete() && m.Sandbox == m.Work.sandbox() && m.ControlToken != "" && m.Slots > 0 && len(m.allSteps()) == 0
+	}
 	return m.Sandbox == m.Policy.Name() && m.ControlToken != "" && len(m.Steps) > 0 && m.Slots > 0 && (m.Plan || len(m.Finally) == 0) && checkFiles(m.Files) == nil &&
 		!slices.ContainsFunc(m.allSteps(), func(s Step) bool { return len(s.Argv) == 0 || s.Dir == "" || s.TimeoutSeconds <= 0 })
 }

@@ -24,6 +24,9 @@ type StepResult struct {
 
 // run takes a job from where its progress stands to its end.
 func (s *supervisor) run(ctx context.Context) Outcome {
+	if s.manifest.Work != nil {
+		return s.shop.run(ctx, s.kinds)
+	}
 	if s.progress.Recoveries > 0 {
 		s.capture.resume()
 		return s.cleanUp(Outcome{Status: Interrupted, Reason: SupervisorDied})

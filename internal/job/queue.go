@@ -18,7 +18,7 @@ import (
 
 // A queue is a folder of empty tickets, named NUMBER.JOB_ID. A job keeps its
 // ticket while it runs, and may run once fewer than its limit are ahead of it.
-// Plans and commands queue apart, so a backlog of plans delays no command.
+// Plans, commands and each kind of work queue apart, so a backlog of plans delays no command.
 type queue string
 
 const (
@@ -27,8 +27,11 @@ const (
 	longestQueuePause = 500 * time.Millisecond
 )
 
-func queueOf(jobsDir string, plan bool) queue {
-	if plan {
+func (m manifest) queue(jobsDir string) queue {
+	if m.Work != nil && m.Work.complete() {
+		return queue(filepath.Join(jobsDir, "queue", m.Work.Kind+"-work"))
+	}
+	if m.Plan {
 		return queue(filepath.Join(jobsDir, "queue", "plans"))
 	}
 	return queue(filepath.Join(jobsDir, "queue", "commands"))
@@ -92,11 +95,12 @@ func (q queue) leave(id string) {
 
 // Ahead counts the jobs that hold or await a slot before a queued one.
 func (e *Engine) Ahead(j Job) int {
-	tickets, _ := queueOf(e.dir, j.Plan).tickets() // The count only explains a wait.
+	m, _ := e.spool(j.ID).manifest() // The count only explains a wait.
+	tickets, _ := m.queue(e.dir).tickets()
 	return max(0, placeOf(j.ID, tickets))
 }
 
-func (s *supervisor) queue() queue { return queueOf(s.spool.jobsDir(), s.manifest.Plan) }
+func (s *supervisor) queue() queue { return s.manifest.queue(s.spool.jobsDir()) }
 
 // awaitSlot returns once the job may run, or with the reason why it never will.
 func (s *supervisor) awaitSlot(ctx context.Context) (failure Outcome, admitted bool) {

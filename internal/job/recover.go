@@ -96,7 +96,7 @@ func (e *Engine) reconcile(s spool, mayRetry bool) (Outcome, error) {
 	progress, progressErr := s.progress(m)
 	ending := proc.EndAbandoned(treeName(s.id(), progress.Recoveries))
 	progress.Leftovers, progress.Survivors = progress.Leftovers+ending.Found, progress.Survivors+ending.Survivors
-	queueOf(e.dir, m.Plan).leave(s.id())
+	m.queue(e.dir).leave(s.id())
 
 	outcome := Outcome{Status: Interrupted, Reason: SupervisorDied}
 	if _, err := s.outcome(); !errors.Is(err, fs.ErrNotExist) {
@@ -109,7 +109,7 @@ func (e *Engine) reconcile(s spool, mayRetry bool) (Outcome, error) {
 		outcome.CleanupFailed = true
 	}
 	outcome = m.concluded(outcome, progress)
-	outcome.Sandbox, outcome.Findings = cmp.Or(m.Sandbox, NoSandbox), m.Policy.Guard(string(s)).Finish()
+	outcome.Sandbox, outcome.Findings = cmp.Or(m.Sandbox, NoSandbox), s.sweepAfter(m)
 	if manifestErr == nil {
 		_ = s.writeOutcome(outcome) // Whoever looks next comes to the same result.
 	}

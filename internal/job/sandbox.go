@@ -9,7 +9,7 @@ import (
 
 // confine freezes into a manifest what all its steps may reach.
 func (e *Engine) confine(ctx context.Context, m *manifest) (err error) {
-	if m.Authority.Profile == policy.Full {
+	if m.Authority.Profile == policy.Full || m.Work != nil {
 		return nil
 	}
 	var dirs []string
@@ -41,8 +41,8 @@ func (e *Engine) CheckFeeder(ctx context.Context, j Job, caller policy.Caller) e
 		return nil
 	}
 	m, err := e.spool(j.ID).manifest()
-	if err != nil {
-		return err
+	if err != nil || m.Work != nil {
+		return err // Work takes input from nobody.
 	}
 	own, err := e.Confiner.Freeze(ctx, j.Authority, []string{m.Steps[0].Dir})
 	if err == nil && !own.Covers(m.Policy) {

@@ -101,7 +101,7 @@ func (s spool) manifest() (manifest, error) {
 	var m manifest
 	encoded, err := s.readRecord(manifestName)
 	// One pass is enough for a manifest that is in order, and a sandbox's policy makes it long.
-	if err == nil && (json.Unmarshal(encoded, &m) != nil || m.Version != formatVersion || m.ID != s.id()) {
+	if err == nil && (json.Unmarshal(encoded, &m) != nil || m.Version != m.format() || m.ID != s.id()) {
 		m = manifest{}
 		err = decodeVersioned(s.id(), encoded, &m)
 	}

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"gangway/internal/confine"
 	"gangway/internal/platform/proc"
 )
 
@@ -52,17 +53,12 @@ func (s *supervisor) runStep(ctx context.Context, step Step) Outcome {
 	}
 }
 
-// start is the one place where a job's processes come from.
 func (s *supervisor) start(step Step, streams *stepStreams) (*proc.Tree, error) {
 	defer streams.handOver()
-	if _, err := os.Stat(step.Dir); err != nil {
-		return nil, errors.New("its cwd is no longer there")
-	}
-	path, err := s.manifest.Policy.Find(step.Argv[0], step.Dir, step.Env)
+	program, err := locate(s.manifest.Policy, step.Argv, step.Dir, step.Env)
 	if err != nil {
 		return nil, err
 	}
-	program := proc.Program{Path: path, Argv: step.Argv, Dir: step.Dir, Env: step.Env}
 	stdout, stderr := s.capture.writers()
 	stdout, stderr = streams.masked(stdout, s.masks.set(), step.Input == Terminal), streams.masked(stderr, s.masks.set(), false)
 	if step.Discard {
@@ -71,8 +67,19 @@ func (s *supervisor) start(step Step, streams *stepStreams) (*proc.Tree, error) 
 	if err := streams.connect(&program, step, s.input, stdout, stderr); err != nil {
 		return nil, err
 	}
-	tree, err := s.guard.Start(program, treeName(s.manifest.ID, s.progress.Recoveries), s.spool.path(privateName))
-	// The system's words for these two mislead: the program itself was just found.
+	return explained(s.guard.Start(program, treeName(s.manifest.ID, s.progress.Recoveries), s.spool.path(privateName)))
+}
+
+func locate(policy *confine.Policy, argv []string, dir string, env []string) (proc.Program, error) {
+	if _, err := os.Stat(dir); err != nil {
+		return proc.Program{}, errors.New("its cwd is no longer there")
+	}
+	path, err := policy.Find(argv[0], dir, env)
+	return proc.Program{Path: path, Argv: argv, Dir: dir, Env: env}, err
+}
+
+// explained rewords two errors that mislead: the program itself was just found.
+func explained(tree *proc.Tree, err error) (*proc.Tree, error) {
 	switch {
 	case errors.Is(err, syscall.ENOENT):
 		return nil, errors.New("its interpreter is missing, or its #! line ends in CRLF")

@@ -31,6 +31,8 @@ type supervisor struct {
 	input    *inputQueue
 	masks    masks
 	listener net.Listener
+	kinds    map[string]WorkFunc
+	shop     *Shop
 	// guard is nil where there is no sandbox.
 	guard *confine.Guard
 	// progress belongs to the goroutine that runs the steps.
@@ -44,8 +46,9 @@ type supervisor struct {
 // It reads the steps' inputs from input. If ctx ends, the job is interrupted.
 // If it fails there is no outcome, and a server will reconcile the job.
 // Once there is one it writes to done, since tidying up and exiting take a while.
-func Supervise(ctx context.Context, spoolDir string, input io.Reader, done io.Writer) error {
-	s := &supervisor{spool: spool(spoolDir), capture: newCapture(spool(spoolDir))}
+func Supervise(ctx context.Context, spoolDir string, input io.Reader, done io.Writer, kinds map[string]WorkFunc) error {
+	s := &supervisor{spool: spool(spoolDir), capture: newCapture(spool(spoolDir)), kinds: kinds}
+	s.shop = newShop(s)
 	defer func() { s.guard.Close() }()
 	inputs, err := s.receive(ctx, input)
 	if err != nil {
@@ -64,7 +67,7 @@ func Supervise(ctx context.Context, spoolDir string, input io.Reader, done io.Wr
 	if err := s.manifest.restore(inputs); err != nil {
 		return err
 	}
-	s.input = newInputQueue(s.manifest.Steps[0].Input)
+	s.input = newInputQueue(s.manifest.input())
 	s.cleaning, s.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer s.abort(nil)
 	ctx, s.stop = context.WithCancelCause(ctx)
@@ -98,7 +101,7 @@ func (s *supervisor) listen() (err error) {
 // finish writes the outcome last but for the job's live mark, so that whoever
 // sees it finds the slot free and the private files gone.
 func (s *supervisor) finish(outcome Outcome) error {
-	outcome.Findings = s.guard.Finish()
+	outcome.Findings = joined(s.guard.Finish(), s.shop.findings)
 	s.queue().leave(s.manifest.ID)
 	_ = s.spool.removePrivate() // release tries again.
 	outcome = s.manifest.concluded(outcome, s.progress)

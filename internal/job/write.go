@@ -44,7 +44,7 @@ func (e *Engine) Input(j Job) Input {
 	if err != nil {
 		return ""
 	}
-	return m.Steps[0].Input
+	return m.input()
 }
 
 // Write hands input to a job's supervisor, whole or not at all. end closes a
@@ -58,7 +58,10 @@ func (e *Engine) Write(ctx context.Context, j Job, data []byte, end bool) error 
 	switch {
 	case err != nil:
 		return err
-	case m.Steps[0].Input == "":
+	case m.Work != nil:
+		return fault.New(fault.Conflict, "takes_no_input", "Job %s is Gangway's own work on a task, and takes no input.", j.ID).
+			WithHint("Steer or answer an agent with reply_to_task or respond_to_approval.")
+	case m.input() == "":
 		return fault.New(fault.Conflict, "takes_no_input", "Job %s was not started to take input.", j.ID).
 			WithHint("Start the command with interactive or keep_stdin.")
 	case len(data) > MaxUnreadInput:
