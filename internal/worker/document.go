@@ -1,0 +1,214 @@
+package worker
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"gangway/internal/charset"
+	"gangway/internal/fault"
+)
+
+const (
+	maxFileBytes = 256 << 10
+	maxDefects   = 20
+)
+
+// document is a YAML or JSON file that gathers its defects as it is read.
+type document struct {
+	path    string
+	defects []string
+}
+
+// value is one field of a document. Its node is nil if the field is absent.
+type value struct {
+	doc  *document
+	name string
+	node *yaml.Node
+	// orphan marks a field whose parent has been blamed already.
+	orphan bool
+}
+
+// open returns the top of a file.
+func open(path string) value {
+	doc := &document{path: path}
+	top, err := parse(path)
+	if err != nil {
+		doc.defects = []string{fmt.Sprintf("%s: %v", path, err)}
+	}
+	return value{doc: doc, node: top, orphan: err != nil}
+}
+
+func parse(path string) (*yaml.Node, error) {
+	text, err := readText(path)
+	if located, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot be read: %w", located.Err)
+	} else if err != nil {
+		return nil, err
+	}
+	// YAML does not have all of JSON's escapes.
+	var fromJSON any
+	if json.Unmarshal([]byte(text), &fromJSON) == nil {
+		top := &yaml.Node{}
+		return top, top.Encode(fromJSON)
+	}
+	var file, second yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
+		return nil, errors.New("is empty")
+	} else if err != nil {
+		return nil, fmt.Errorf("is not YAML or JSON in UTF-8: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
+		return nil, errors.New("goes on after its first YAML document")
+	}
+	return file.Content[0], nil
+}
+
+func readText(path string) (string, error) {
+	// Opening a FIFO would block.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "", errors.New("is not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return "", fmt.Errorf("is larger than %d KiB", maxFileBytes>>10)
+	} else if err != nil {
+		return "", err
+	}
+	return charset.Of(content).Decode(content)
+}
+
+func (v value) given() bool { return v.node != nil }
+
+func (v value) blame(format string, args ...any) {
+	place := v.doc.path
+	if v.given() && v.node.Line > 0 {
+		place = fmt.Sprintf("%s:%d", place, v.node.Line)
+	}
+	if !v.orphan && len(v.doc.defects) < maxDefects {
+		v.doc.defects = append(v.doc.defects, fmt.Sprintf("%s: %.200s: %s", place, cmp.Or(v.name, "top level"), fmt.Sprintf(format, args...)))
+	}
+}
+
+func (v value) needed() value {
+	if !v.given() {
+		v.blame("is missing")
+		v.orphan = true
+	}
+	return v
+}
+
+func (v value) child(name string, node *yaml.Node) value {
+	if node != nil && node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	return value{doc: v.doc, name: strings.TrimPrefix(v.name+name, "."), node: node, orphan: v.orphan}
+}
+
+// table is a mapping, with its keys in the order of the file.
+type table struct {
+	value
+	keys  []string
+	nodes map[string]*yaml.Node
+}
+
+// table takes only the valid keys, or any if none is named.
+func (v value) table(valid ...string) table {
+	t := table{value: v, nodes: map[string]*yaml.Node{}}
+	if !v.given() || v.node.Kind != yaml.MappingNode {
+		if v.given() {
+			v.blame("must be a mapping of keys to values")
+		}
+		t.orphan = true
+		return t
+	}
+	for pair := range slices.Chunk(v.node.Content, 2) {
+		switch key, place := pair[0].Value, v.child("."+pair[0].Value, pair[0]); {
+		case t.nodes[key] != nil:
+			place.blame("is there twice")
+		case valid != nil && !slices.Contains(valid, key):
+			place.blame("unknown key; the nearest valid key is %q", fault.Nearest(key, valid))
+		default:
+			t.keys, t.nodes[key] = append(t.keys, key), pair[1]
+		}
+	}
+	return t
+}
+
+func (t table) get(key string) value { return t.child("."+key, t.nodes[key]) }
+
+func (v value) list() (items []value) {
+	if !v.given() {
+		return nil
+	}
+	if v.node.Kind != yaml.SequenceNode {
+		v.blame("must be a list")
+		return nil
+	}
+	for i, node := range v.node.Content {
+		items = append(items, v.child(fmt.Sprintf("[%d]", i), node))
+	}
+	return items
+}
+
+func (v value) is(tags ...string) bool {
+	return v.given() && v.node.Kind == yaml.ScalarNode && slices.Contains(tags, v.node.ShortTag())
+}
+
+// text may be empty, as an absent field is.
+func (v value) text() string {
+	switch {
+	case !v.given():
+	case !v.is("!!str", "!!timestamp"):
+		v.blame("must be text; put it in quotes")
+	case strings.ContainsRune(v.node.Value, 0):
+		v.blame("holds a NUL character")
+	default:
+		return v.node.Value
+	}
+	return ""
+}
+
+// word is text that is not empty if it is given.
+func (v value) word() string {
+	if v.is("!!str") && v.node.Value == "" {
+		v.blame("must not be empty")
+	}
+	return v.text()
+}
+
+func (v value) oneOf(choices ...string) string {
+	if v.given() && (!v.is("!!str") || !slices.Contains(choices, v.node.Value)) {
+		v.blame("must be %s", strings.Join(choices, " or "))
+		return ""
+	}
+	return v.text()
+}
+
+func (v value) flag(absent bool) bool {
+	if v.given() && (!v.is("!!bool") || v.node.Decode(&absent) != nil) {
+		v.blame("must be true or false")
+	}
+	return absent
+}
+
+func (v value) integer() (number int) {
+	if !v.is("!!int") || v.node.Decode(&number) != nil {
+		v.blame("must be a whole number")
+	}
+	return number
+}
