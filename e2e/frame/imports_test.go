@@ -24,6 +24,7 @@ var layers = [][]string{
 	{"tool"},
 	{"health"},
 	{"task"},
+	{"advisor", "worker"},
 	{"agent", "change", "confine", "content", "git", "hostconfig", "job", "patch", "pdf", "project", "search", "shell", "secret"},
 	{"config", "store"},
 	{"workspace"},

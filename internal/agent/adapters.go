@@ -4,6 +4,9 @@ import "gangway/internal/fault"
 
 // For returns the adapter that a profile names.
 func For(profile Profile) (Adapter, error) {
+	if profile.Adapter == GenericCLI && profile.Manifest != nil {
+		return genericCLI{}, nil
+	}
 	return nil, fault.New(fault.InvalidRequest, "unknown_adapter", "The profile %q names the adapter %q, which does not exist.", profile.ID, profile.Adapter).
 		WithHint("Use codex, codex-exec, claude, acp or generic-cli.")
 }

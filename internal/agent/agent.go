@@ -37,6 +37,8 @@ type Profile struct {
 	Env map[string]string `json:"env,omitempty"`
 	// Readable are files and folders that the sandbox must let the agent read, such as its scripts.
 	Readable []string `json:"readable,omitempty"`
+	// Manifest describes a generic CLI. Its Program is relative if the working directory must hold it.
+	Manifest *CLIManifest `json:"manifest,omitempty"`
 }
 
 // Abilities are what a run can do beside starting and being cancelled.

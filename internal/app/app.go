@@ -24,6 +24,7 @@ import (
 	"gangway/internal/store"
 	"gangway/internal/task"
 	"gangway/internal/tool"
+	"gangway/internal/worker"
 	"gangway/internal/workspace"
 )
 
@@ -40,6 +41,7 @@ type App struct {
 	Workspaces *workspace.Set
 	Git        *git.Client
 	Tasks      *task.Engine
+	Workers    *worker.Registry
 	Dispatcher *dispatch.Dispatcher
 }
 
@@ -65,6 +67,11 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		ChangeBytes: settings.Undo.MaxChangeMiB << 20, TotalBytes: settings.Undo.MaxTotalMiB << 20,
 	}, a.Log)
 	a.Resources = secret.New(settings.StateDir)
+	var err error
+	if a.Workers, err = worker.Load(settings, a.Git.SearchPath); err != nil {
+		return nil, err
+	}
+	settings.Rules = a.Workers.Guard(settings.Rules)
 	rules := settings.Rules
 	rules.Registered = a.Resources.Files
 	// Hosts start this binary unasked, and so does every job.
@@ -76,7 +83,6 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		byGit := a.Git.Unasked()
 		return func(abs string) bool { return policy.Fold(abs) == binary() || byGit(abs) }
 	}
-	var err error
 	if a.Workspaces, err = workspace.NewSet(settings.Workspaces, rules); err != nil {
 		return nil, err
 	}
@@ -84,6 +90,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 	a.Jobs.Confiner = a.Confiner
 	a.Tasks = &task.Engine{
 		Settings: settings, Ledger: a.Ledger, Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Log: a.Log,
+		Workers: a.Workers,
 	}
 	toolsets := make([]tool.Toolset, len(settings.Toolsets))
 	for i, name := range settings.Toolsets {

@@ -67,6 +67,7 @@ func newRoot(flags *shared) *cobra.Command {
 	set.StringVar(&flags.TaskRole, "task-role", "", "owner, or junior or principal to claim tasks; turns the agents toolset on")
 	set.StringVar(&flags.Env, "env", "", "use a separate configuration and state, such as dev")
 	set.StringVar(&flags.LogLevel, "log-level", "", "debug, info, warn or error (default info)")
+	set.StringVar(&flags.WorkerProfiles, "worker-profiles", "", "the `FILE` that describes coding agents beside the built-in ones")
 	set.BoolVar(&flags.json, "json", false, "print JSON")
 	root.AddCommand(
 		stdioCommand(flags),
@@ -80,6 +81,8 @@ func newRoot(flags *shared) *cobra.Command {
 		statusCommand(flags),
 		doctorCommand(flags),
 		rulesCommand(flags),
+		profilesCommand(flags),
+		adapterCommand(flags),
 	)
 	return root
 }

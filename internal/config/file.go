@@ -36,6 +36,8 @@ type File struct {
 	Undo       Undo                 `toml:"undo"`
 	Jobs       Jobs                 `toml:"jobs"`
 	Agents     Agents               `toml:"agents"`
+	// WorkerProfiles names an engineering-worker-profiles/1 file.
+	WorkerProfiles string `toml:"worker_profiles"`
 	// Instructions come before those of every project.
 	Instructions string `toml:"instructions"`
 }

@@ -23,6 +23,8 @@ type Flags struct {
 	Env        string
 	LogLevel   string
 	TaskRole   string
+	// WorkerProfiles names a file.
+	WorkerProfiles string
 	// Project stands in for the current directory when the workspace is chosen.
 	Project string
 }
@@ -56,6 +58,8 @@ type Settings struct {
 	Undo        Undo
 	Jobs        Jobs
 	Agents      Agents
+	// WorkerProfiles is a file, or empty for the built-in profiles alone.
+	WorkerProfiles string
 	// Instructions are the owner's, for every project.
 	Instructions string
 
@@ -89,6 +93,9 @@ func Load(flags Flags) (*Settings, error) {
 		places.stateDir)
 	if settings.StateDir == "" {
 		return nil, invalid("There is no home directory to keep state in.").WithHint("Set HOME, or pass --state-dir.")
+	}
+	if settings.WorkerProfiles, err = doc.workerProfiles(flags.WorkerProfiles, places); err != nil {
+		return nil, err
 	}
 	settings.Rules = doc.rules(append(places.reserved(), settings.StateDir, doc.path))
 	return settings, settings.chooseWorkspaces(flags.Workspaces, flags.Project, doc, places)

@@ -15,6 +15,7 @@ import (
 	"gangway/internal/job"
 	"gangway/internal/policy"
 	"gangway/internal/store"
+	"gangway/internal/worker"
 	"gangway/internal/workspace"
 )
 
@@ -28,6 +29,7 @@ type Engine struct {
 	Git        *git.Client
 	Jobs       *job.Engine
 	Confiner   *confine.Confiner
+	Workers    *worker.Registry
 	Log        *slog.Logger
 }
 

@@ -15,6 +15,7 @@ func Tools(engine *task.Engine) []*tool.Tool {
 	h := handlers{engine: engine}
 	return []*tool.Tool{
 		h.getTask(),
+		h.listWorkerProfiles(),
 	}
 }
 
