@@ -55,7 +55,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Settings: settings,
 		Log:      slog.New(slog.NewTextHandler(logs, &slog.HandlerOptions{Level: level})),
 		Ledger:   store.New(settings.StateDir),
-		Git:      git.New(settings.Workspaces),
+		Git:      git.New(settings.Workspaces).KeepLandingsIn(settings.StateDir),
 		Shells:   shell.New(settings.StateDir, settings.Workspaces),
 	}
 	a.Jobs = job.New(settings.StateDir, a.Ledger, job.Limits{

@@ -21,6 +21,8 @@ import (
 type Client struct {
 	searchPath func() []string
 	program    func() (string, error)
+	// landings is the folder for merges in progress, or "".
+	landings string
 
 	configs    memo[*configuration]
 	references memo[references]

@@ -167,8 +167,12 @@ func (r *Repo) explainCommit(err error, hooks []string) error {
 		return fault.New(fault.ExecutionFailed, "hook_failed", "A hook refused the commit: %s", strings.ToValidUTF8(output, "")).
 			WithHint("Fix what it reports, then commit again. The hook may have changed files.").WithCause(err).AfterSideEffects()
 	case said(err, "failed to sign", "failed to write commit object", "user.signingkey") && r.config.isTrue("commit.gpgsign"):
-		return fault.New(fault.ExecutionFailed, "signing_failed", "git could not sign the commit, so none was made.").
-			WithHint("Ask the owner to unlock their signing key; Gangway cannot ask for a passphrase.").WithCause(err)
+		return signingFailed(err)
 	}
 	return err
+}
+
+func signingFailed(cause error) error {
+	return fault.New(fault.ExecutionFailed, "signing_failed", "git could not sign the commit, so none was made.").
+		WithHint("Ask the owner to unlock their signing key; Gangway cannot ask for a passphrase.").WithCause(cause)
 }

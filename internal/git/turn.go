@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -14,7 +15,10 @@ import (
 	"gangway/internal/ident"
 )
 
-const turnPatience = 40 * time.Second
+const (
+	turnPatience  = 40 * time.Second
+	scratchPrefix = "gangway-index"
+)
 
 // takeTurn makes the changes of every Gangway process to one working tree
 // happen one after another. The system drops the lock if its holder dies.
@@ -22,7 +26,14 @@ func (r *Repo) takeTurn(ctx context.Context) (release func(), err error) {
 	if err := r.view.CheckWritableWorkspace(r.start); err != nil {
 		return nil, err
 	}
-	return takeTurnAt(ctx, r.gitDir, "gangway-turn")
+	if release, err = takeTurnAt(ctx, r.gitDir, "gangway-turn"); err != nil {
+		return nil, err
+	}
+	if err := r.settleLanding(ctx); err != nil {
+		release()
+		return nil, err
+	}
+	return release, nil
 }
 
 func takeTurnAt(ctx context.Context, gitDir, name string) (release func(), err error) {
@@ -55,18 +66,18 @@ func (r *Repo) checkIdle() error {
 // scratchIndex makes an index that holds tree, and returns a git that uses it
 // in place of the real one. It is for the holder of the turn.
 func (r *Repo) scratchIndex(ctx context.Context, tree string) (git runner, discard func(), err error) {
-	const prefix = "gangway-index"
-	discard = func() {
-		// This also sweeps up after a killed server. What stays behind is never read.
-		entries, _ := os.ReadDir(r.gitDir)
-		for _, entry := range entries {
-			if ours, _ := filepath.Match(prefix+"*", entry.Name()); ours {
-				_ = os.Remove(filepath.Join(r.gitDir, entry.Name()))
-			}
-		}
-	}
-	path := filepath.Join(r.gitDir, ident.New(prefix))
+	path := filepath.Join(r.gitDir, ident.New(scratchPrefix))
 	// Starting from the real index keeps its timestamps, so that git need not read every file again.
 	err = r.git.writing().run(ctx, "read-tree", "--reset", "-i", "--no-recurse-submodules", "--index-output="+path, tree)
-	return r.git.withEnv("GIT_INDEX_FILE=" + path), discard, err
+	return r.git.withEnv("GIT_INDEX_FILE=" + path), r.sweepScratchIndexes, err
+}
+
+// sweepScratchIndexes also sweeps up after a killed server. What stays behind is never read.
+func (r *Repo) sweepScratchIndexes() {
+	entries, _ := os.ReadDir(r.gitDir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), scratchPrefix) {
+			_ = os.Remove(filepath.Join(r.gitDir, entry.Name()))
+		}
+	}
 }
