@@ -48,6 +48,7 @@ func (g *Guard) Close() {
 	if g.prebuilt.Close(); g.survey != nil {
 		g.survey.watch.close()
 	}
+	g.policy.removeScratch()
 }
 
 // startWatch updates the survey, and if it can, spares later updates their look at each folder.

@@ -32,7 +32,11 @@ func (c *Confiner) areaOf(account string) area {
 		dirs = append(dirs, w.Dir)
 	}
 	slices.Sort(dirs)
-	return area(filepath.Join(workspace.RealPath(c.settings.StateDir), "sandbox", digest(append(dirs, account)...)))
+	return c.area(append(dirs, account)...)
+}
+
+func (c *Confiner) area(key ...string) area {
+	return area(filepath.Join(workspace.RealPath(c.settings.StateDir), "sandbox", digest(key...)))
 }
 
 func digest(parts ...string) string {
@@ -94,8 +98,8 @@ func (a area) prune() {
 }
 
 // variables point the common tools at the area, in place of the user's own caches.
-func (a area) variables(backend sandbox.Kind) map[string]string {
-	values := map[string]string{"TMPDIR": a.temp(), "TMP": "", "TEMP": "", "GOTMPDIR": "", "GOBIN": "", "CARGO_TARGET_DIR": ""}
+func (a area) variables(backend sandbox.Kind, temp string) map[string]string {
+	values := map[string]string{"TMPDIR": temp, "TMP": "", "TEMP": "", "GOTMPDIR": "", "GOBIN": "", "CARGO_TARGET_DIR": ""}
 	if backend == sandbox.Bubblewrap {
 		values["TMPDIR"] = "/tmp"
 	}

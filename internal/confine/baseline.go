@@ -54,8 +54,8 @@ func (g *Guard) takeBaseline() baseline {
 	}
 	before.Obeyed = slices.DeleteFunc(append(g.git.Obeyed(tops), p.Pinned...), func(path string) bool { return !p.writable(path) })
 	for _, path := range g.protected(before.Obeyed) {
-		// A .git file can be replaced by moving its folder away.
-		if p.Backend.Pins() && !isLink(path) && !strings.EqualFold(filepath.Base(path), ".git") {
+		// A .git file can be replaced by moving its folder away, and any pin from a nested sandbox.
+		if p.Backend.Pins() && !p.Nests && !isLink(path) && !strings.EqualFold(filepath.Base(path), ".git") {
 			before.Files[path] = original{Present: true, Pinned: true}
 			continue
 		}

@@ -69,33 +69,62 @@ func (c *Confiner) Name(profile policy.Profile) string {
 // Freeze returns the policy for a job below the full profile whose steps start in dirs.
 // It is nil where no sandbox applies and the settings let the job run without.
 func (c *Confiner) Freeze(ctx context.Context, authority policy.Authority, dirs []string) (*Policy, error) {
-	resources, err := c.workspaces.Registered()
-	if err != nil {
-		return nil, err
-	}
 	var view *workspace.View
+	var err error
 	if len(c.workspaces.All()) == 0 {
 		dirs = nil // Only the probes of doctor run with no workspace.
-	} else if view, err = c.workspaces.View(agent(), ""); err != nil {
+	} else if view, err = c.viewFor(authority); err != nil {
 		return nil, err
 	}
 	backend, passedOver := c.Backend()
 	if backend.Kind == sandbox.None {
 		return nil, c.checkUnconfined(view, dirs, passedOver)
 	}
+	p, err := c.basePolicy(c.areaOf(authority.Account))
+	if err != nil {
+		return nil, err
+	}
+	if view != nil && view.Mirror() != nil {
+		c.addTasksTree(p, view)
+	} else {
+		c.addTrees(ctx, p, view)
+	}
+	return c.complete(p)
+}
+
+// viewFor includes a task's worktree if the work starts in one.
+func (c *Confiner) viewFor(authority policy.Authority) (*workspace.View, error) {
+	view, err := c.workspaces.View(policy.Caller{Account: authority.Account, Profile: policy.Agent}, c.work().TaskAt(authority.Workspace))
+	if err != nil {
+		return nil, err
+	}
+	return view.ForManyChecks(), nil
+}
+
+// basePolicy has no trees yet.
+func (c *Confiner) basePolicy(a area) (*Policy, error) {
+	resources, err := c.workspaces.Registered()
 	settings := c.settings
+	backend, _ := c.Backend()
 	p := &Policy{
 		Backend: backend, Network: settings.Sandbox.Network, Write: settings.Sandbox.Write, Home: settings.Home,
 		Read: slices.Concat(c.toolchains(), settings.Sandbox.Read), Hidden: append(c.credentials(), resources...),
-		Pinned:     []string{workspace.RealPath(c.binary)},
+		Pinned: []string{workspace.RealPath(c.binary)}, Area: a,
 		Workspaces: slices.Clone(settings.Workspaces), Rules: settings.Rules,
 	}
-	c.addTrees(ctx, p, view)
+	for i, spec := range p.Workspaces {
+		// A link that changes later must not redirect the job.
+		p.Workspaces[i].Dir = workspace.RealPath(spec.Dir)
+	}
+	return p, err
+}
+
+func (c *Confiner) complete(p *Policy) (*Policy, error) {
 	if err := p.checkEnforceable(); err != nil {
 		return nil, err
 	}
-	p.Area = c.areaOf(authority.Account)
-	if err = p.Area.create(); err == nil {
+	err := p.Area.create()
+	if err == nil {
 		err = c.furnish(p)
 	}
 	if err != nil {
@@ -110,12 +139,9 @@ func (c *Confiner) addTrees(ctx context.Context, p *Policy, view *workspace.View
 			p.Trees = append(p.Trees, Tree{dir, writable})
 		}
 	}
-	for i, spec := range p.Workspaces {
-		// A link that changes later must not redirect the job.
-		dir := workspace.RealPath(spec.Dir)
-		p.Workspaces[i].Dir = dir
-		if c.workspaces.AliasOf(dir) != "" {
-			add(dir, view.FullyWritable(workspace.Path{Abs: dir}))
+	for _, spec := range p.Workspaces {
+		if c.workspaces.AliasOf(spec.Dir) != "" {
+			add(spec.Dir, view.FullyWritable(workspace.Path{Abs: spec.Dir}) && view.CheckFree(spec.Dir) == nil)
 		}
 	}
 	for _, w := range c.workspaces.All() {
@@ -126,7 +152,7 @@ func (c *Confiner) addTrees(ctx context.Context, p *Policy, view *workspace.View
 			continue
 		}
 		if c.workspaces.AliasOf(repo.CommonDir) == "" {
-			add(repo.CommonDir, view.FullyWritable(root))
+			add(repo.CommonDir, view.FullyWritable(root) && view.CheckFree(w.Dir) == nil && view.CheckFree(repo.CommonDir) == nil)
 			// This makes the rules for protected files hold there.
 			p.Workspaces = append(p.Workspaces, workspace.Spec{Dir: filepath.Dir(repo.CommonDir), Unserved: true})
 		}

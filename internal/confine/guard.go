@@ -53,7 +53,7 @@ func (g *Guard) start(program proc.Program, name, private string, attempts int) 
 	if err := g.sweep(); err != nil {
 		return nil, err
 	}
-	if err := g.policy.Area.create(); err != nil {
+	if err := g.policy.createFolders(); err != nil {
 		return nil, err
 	}
 	if err := g.look(); err != nil {
@@ -96,7 +96,7 @@ func (g *Guard) look() (err error) {
 
 func (g *Guard) layout(before baseline) sandbox.Layout {
 	p, known := g.policy, realPaths{}
-	l := sandbox.Layout{Network: p.Network, Temp: p.Area.temp(), Write: []string{p.Area.cache()}, Closed: []string{p.Home}}
+	l := sandbox.Layout{Network: p.Network, Temp: p.own().temp(), Write: append([]string{p.Area.cache()}, p.Private...), Closed: []string{p.Home}}
 	if p.Home != "" {
 		// pwsh will not start if it has to make this folder on a read-only mount.
 		l.Empty = []string{filepath.Join(known.of(p.Home), ".local/share/powershell/Modules")}
@@ -124,6 +124,7 @@ func (g *Guard) layout(before baseline) sandbox.Layout {
 	if p.Backend.Pins() {
 		g.pin(&l, before, known)
 	}
+	l.Nests = p.mayNest(l)
 	return l
 }
 

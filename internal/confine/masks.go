@@ -24,7 +24,7 @@ const surveyVersion = "1"
 
 func (p *Policy) surveyFile() string {
 	rules, _ := json.Marshal([]any{p.Trees, p.Workspaces, p.Rules}) // They hold only text.
-	return filepath.Join(string(p.Area), "survey-"+digest(surveyVersion, string(rules)))
+	return filepath.Join(string(p.own()), "survey-"+digest(surveyVersion, string(rules)))
 }
 
 // index is what matters in a repository's index.
@@ -170,7 +170,7 @@ func (s *survey) everMasked() []string {
 	return strings.FieldsFunc(string(list), func(r rune) bool { return r == 0 })
 }
 
-func (s *survey) maskedList() string { return filepath.Join(string(s.Area), "masked") }
+func (s *survey) maskedList() string { return filepath.Join(string(s.own()), "masked") }
 
 func (s *survey) remember(masks []string) {
 	if len(masks) == 0 {

@@ -6,6 +6,7 @@
 package confine
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +36,12 @@ type Policy struct {
 	// Area holds the temporary folder and the caches.
 	Area      area       `json:"area"`
 	Variables []variable `json:"variables"`
+	// Scratch, if set, takes the area's place for all but its caches and settings. It is this policy's alone.
+	Scratch area `json:"scratch,omitempty"`
+	// Private are writable folders that are made when a step starts.
+	Private []string `json:"private,omitempty"`
+	// Nests lets a step build a sandbox of its own, where that can lift no mask.
+	Nests bool `json:"nests,omitempty"`
 
 	Workspaces []workspace.Spec `json:"workspaces"`
 	Rules      workspace.Rules  `json:"rules"`
@@ -68,8 +75,8 @@ func (p *Policy) Find(name, dir string, env []string) (string, error) {
 		return proc.Find(name, dir, env)
 	}
 	onHost := func(path string) string {
-		if rest, inTemp := strings.CutPrefix(path, "/tmp/"); inTemp && isFile(workspace.RealPath(filepath.Join(p.Area.temp(), rest))) {
-			return filepath.Join(p.Area.temp(), rest)
+		if rest, inTemp := strings.CutPrefix(path, "/tmp/"); inTemp && isFile(workspace.RealPath(filepath.Join(p.own().temp(), rest))) {
+			return filepath.Join(p.own().temp(), rest)
 		}
 		return path
 	}
@@ -80,11 +87,14 @@ func (p *Policy) Find(name, dir string, env []string) (string, error) {
 		}
 	}
 	path, err := proc.Find(onHost(name), dir, []string{"PATH=" + strings.Join(folders, ":")})
-	if rest, inTemp := strings.CutPrefix(path, p.Area.temp()+"/"); inTemp {
+	if rest, inTemp := strings.CutPrefix(path, p.own().temp()+"/"); inTemp {
 		path = "/tmp/" + rest
 	}
 	return path, err
 }
+
+// own holds the temporary folder and the survey.
+func (p *Policy) own() area { return cmp.Or(p.Scratch, p.Area) }
 
 func (p *Policy) view() (*workspace.View, error) {
 	// A view needs a workspace, and the probes of doctor may have none.

@@ -60,7 +60,7 @@ func (c *Confiner) cargoSettings() string {
 // furnish gives a policy the caches, and the user's settings without their
 // logins: a file that has none as it is, and any other as a copy.
 func (c *Confiner) furnish(p *Policy) error {
-	values := p.Area.variables(p.Backend.Kind)
+	values := p.Area.variables(p.Backend.Kind, p.own().temp())
 	_, hooks := c.git.UsersFiles()
 	p.Read = append(p.Read, slices.DeleteFunc(hooks, func(dir string) bool { return !c.narrow(dir) })...)
 	files := c.readSettings(p)

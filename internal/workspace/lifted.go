@@ -8,11 +8,11 @@ func (v *View) Lifted(abs string) bool { return v.set.matches(abs, v.set.protect
 // StandsForProtected reports whether a link at abs would make a file elsewhere
 // stand for a protected one, or redirect one of Gangway's own paths.
 func (v *View) StandsForProtected(abs string) bool {
-	return v.set.matches(abs, v.set.protectedParents.MatchEntry) || v.set.waypoints()[fold(abs)]
+	return v.set.matches(abs, v.set.protectedParents.MatchEntry) || v.set.waypoints()[v.set.key(abs)]
 }
 
 func (s *Set) matches(abs string, match func(rel string) bool) bool {
-	folded := fold(abs)
+	folded := s.key(abs)
 	return slices.ContainsFunc(s.innermostFirst, func(w *Workspace) bool {
 		rel, inside := below(w.foldedDir, folded)
 		return inside && match(rel)

@@ -20,11 +20,11 @@ const (
 
 // Hidden reports whether the caller must not see the file at abs: neither its
 // content nor, in listings, its name. It touches no disk.
-func (v *View) Hidden(abs string) bool { return v.concealmentOf(fold(abs), true) != visible }
+func (v *View) Hidden(abs string) bool { return v.concealmentOf(v.set.key(abs), true) != visible }
 
 // HiddenEntry is Hidden for a walk, which has already found the folder above
 // abs to be visible.
-func (v *View) HiddenEntry(abs string) bool { return v.concealmentOf(fold(abs), false) != visible }
+func (v *View) HiddenEntry(abs string) bool { return v.concealmentOf(v.set.key(abs), false) != visible }
 
 func (v *View) concealmentOf(folded string, withParents bool) concealment {
 	for _, reserved := range v.set.reserved {
@@ -55,7 +55,7 @@ func (v *View) concealmentOf(folded string, withParents bool) concealment {
 }
 
 func (v *View) checkVisible(abs, name string) error {
-	switch v.concealmentOf(fold(abs), true) {
+	switch v.concealmentOf(v.set.key(abs), true) {
 	case reservedByGangway:
 		return fault.New(fault.PolicyDenied, "reserved_path", "%q is part of Gangway's own state or configuration.", name).
 			WithHint("No profile reaches it. server_info shows the settings in force.").WithPath(name)
@@ -73,25 +73,25 @@ func (v *View) checkVisible(abs, name string) error {
 	return nil
 }
 
-// CheckWritableWorkspace refuses a change at p if the profile or the
-// workspace allows none there, whatever the file is called.
+// CheckWritableWorkspace refuses a change at p if the profile, the
+// workspace or a lease allows none there, whatever the file is called.
 func (v *View) CheckWritableWorkspace(p Path) error {
 	if !v.caller.Profile.Includes(policy.Edit) {
 		return fault.New(fault.PolicyDenied, "profile", "The %s profile changes nothing.", v.caller.Profile).
 			WithHint("Ask the owner for the edit profile.")
 	}
-	for _, w := range v.set.deciding(fold(p.Abs)) {
+	for _, w := range v.set.deciding(v.set.key(p.Abs)) {
 		if w.ReadOnly {
 			return fault.New(fault.PolicyDenied, "workspace_read_only", "Workspace %q is read-only.", w.Alias).
 				WithHint("Use another workspace, or ask the owner to make this one writable.").WithPath(p.String())
 		}
 	}
-	return nil
+	return v.CheckFree(p.Abs)
 }
 
 // FullyWritable reports whether the workspace puts no limit on changes at p.
 func (v *View) FullyWritable(p Path) bool {
-	for _, w := range v.set.deciding(fold(p.Abs)) {
+	for _, w := range v.set.deciding(v.set.key(p.Abs)) {
 		if !w.FullyWritable() {
 			return false
 		}
@@ -104,7 +104,7 @@ func (v *View) CheckWrite(p Path) error {
 	if err := v.CheckWriteFolder(p); err != nil {
 		return err
 	}
-	folded := fold(p.Abs)
+	folded := v.set.key(p.Abs)
 	for _, w := range v.set.deciding(folded) {
 		if rel, _ := below(w.foldedDir, folded); w.writable != nil && !w.writable.Match(rel) {
 			return fault.New(fault.PolicyDenied, "not_writable", "%q is not among the writable files of workspace %q.", p, w.Alias).
@@ -135,7 +135,7 @@ func (v *View) CheckWriteLink(p Path) error {
 	if v.caller.Profile != policy.Full && v.set.protectedParents.MatchEntry(policy.Fold(p.Name)) {
 		return protectedPath(p)
 	}
-	if v.set.waypoints()[fold(p.Abs)] {
+	if v.set.waypoints()[v.set.key(p.Abs)] {
 		return fault.New(fault.PolicyDenied, "reserved_path", "A link at %q decides where Gangway finds its configuration, its state or a workspace.", p).
 			WithHint("Ask the owner to make the change.").WithPath(p.String())
 	}
@@ -150,15 +150,15 @@ func protectedPath(p Path) error {
 // MayCarryHidden reports whether a hidden entry may move along with its
 // folder: only inside its workspace, and to where it is hidden as firmly.
 func (v *View) MayCarryHidden(from, to Path) bool {
-	reason := v.concealmentOf(fold(from.Abs), true)
-	return reason != reservedByGangway && reason == v.concealmentOf(fold(to.Abs), true) && from.Root() == to.Root() &&
+	reason := v.concealmentOf(v.set.key(from.Abs), true)
+	return reason != reservedByGangway && reason == v.concealmentOf(v.set.key(to.Abs), true) && from.Root() == to.Root() &&
 		v.FullyWritable(from) && v.FullyWritable(to) && !v.Protected(from.Abs) && !v.Protected(to.Abs)
 }
 
 // HoldsWorkspace reports whether p is, or holds, the folder of any workspace.
 func (v *View) HoldsWorkspace(p Path) bool {
 	return slices.ContainsFunc(v.set.innermostFirst, func(w *Workspace) bool {
-		_, inside := below(fold(p.Abs), w.foldedDir)
+		_, inside := below(v.set.key(p.Abs), w.foldedDir)
 		return inside
 	})
 }
@@ -169,7 +169,7 @@ func (v *View) Protected(abs string) bool {
 	if v.caller.Profile == policy.Full {
 		return false
 	}
-	folded := fold(abs)
+	folded := v.set.key(abs)
 	named := false
 	for _, w := range v.set.innermostFirst {
 		rel, inside := below(w.foldedDir, folded)
@@ -187,12 +187,15 @@ func (v *View) Protected(abs string) bool {
 	return v.set.runsUnasked()(abs)
 }
 
-// ForManyChecks returns a view that looks at each folder's repository only
-// once. It is for one operation and one goroutine.
+// ForManyChecks returns a view that looks at each folder's repository, and at
+// the leases, only once. It is for one operation and one goroutine.
 func (v *View) ForManyChecks() *View {
 	view := *v
 	if v.set.runsUnasked != nil {
 		view.runsUnasked = v.set.runsUnasked()
+	}
+	if v.set.busy != nil {
+		view.busy = v.set.busy()
 	}
 	return &view
 }

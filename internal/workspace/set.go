@@ -51,6 +51,11 @@ type Rules struct {
 	// Registered, if set, lists the files of secret resources, which no profile
 	// reaches. Each View asks anew, as the owner adds them while servers run.
 	Registered func() ([]string, error) `json:"-"`
+	// Busy, if set, returns a test that refuses the paths of a lease. One test may remember the leases.
+	Busy func() func(abs string) error `json:"-"`
+	// Tasks, if set, makes each task's worktree a workspace.
+	Tasks  Tasks   `json:"-"`
+	Mirror *Mirror `json:",omitempty"`
 }
 
 // Workspace is a named folder. Its Dir has every link resolved.
@@ -82,6 +87,12 @@ type Set struct {
 	registered                     func() ([]string, error)
 	// waypoints are the entries where a link would redirect a reserved or configured path.
 	waypoints func() map[string]bool
+
+	busy  func() func(abs string) error
+	tasks Tasks
+	// task is the workspace in mirror. It has no rules of its own.
+	mirror *Mirror
+	task   *Workspace
 }
 
 // NewSet prepares workspaces. A folder that is absent is no error here: it is
@@ -97,6 +108,7 @@ func NewSet(specs []Spec, rules Rules) (*Set, error) {
 		secrets: compile(rules.Secrets), secretExceptions: compile(rules.SecretExceptions),
 		protected: compile(rules.Protected), protectedExceptions: compile(rules.ProtectedExceptions),
 		protectedParents: compile(parentsOf(rules.Protected)), runsUnasked: rules.RunsUnasked, registered: rules.Registered,
+		busy: rules.Busy, tasks: rules.Tasks, mirror: rules.Mirror,
 		waypoints: sync.OnceValue(func() map[string]bool {
 			found := map[string]bool{}
 			for _, abs := range slices.Concat(rules.Reserved, rules.Configured) {
@@ -157,6 +169,9 @@ func (s *Set) View(caller policy.Caller, alias string) (*View, error) {
 			return s.viewFrom(w, caller)
 		}
 	}
+	if view, err := s.taskView(caller, alias); view != nil || err != nil {
+		return view, err
+	}
 	return nil, fault.New(fault.NotFound, "workspace_not_found", "There is no workspace called %.64q.", alias).
 		WithHint("Use one of: %s.", strings.Join(s.aliases(), ", ")).WithCandidates(s.aliases()...)
 }
@@ -197,11 +212,19 @@ func (s *Set) Covers(caller policy.Caller, stored policy.Authority) bool {
 	if !caller.Profile.Includes(stored.Profile) {
 		return false
 	}
+	if task, found := s.ofTask(stored.Workspace); found {
+		return s.Covers(caller, task) && (caller.Profile == policy.Full || caller.Account == stored.Account)
+	}
 	return caller.Profile == policy.Full || caller.Account == stored.Account && s.containing(stored.Workspace) != nil
 }
 
 // containing returns the innermost workspace on offer that holds abs.
 func (s *Set) containing(abs string) *Workspace {
+	if s.task != nil {
+		if _, inside := Within(s.task.Dir, abs); inside {
+			return s.task
+		}
+	}
 	for _, w := range s.innermostFirst {
 		if _, inside := Within(w.Dir, abs); inside && !w.Unserved {
 			return w
@@ -212,6 +235,9 @@ func (s *Set) containing(abs string) *Workspace {
 
 // AliasOf names the workspace on offer that holds abs, or is "" if none does.
 func (s *Set) AliasOf(abs string) string {
+	if id := s.tasks.Work.TaskAt(abs); id != "" {
+		return id
+	}
 	if w := s.containing(abs); w != nil {
 		return w.Alias
 	}

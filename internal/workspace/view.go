@@ -16,8 +16,9 @@ type View struct {
 	set    *Set
 	caller policy.Caller
 	home   *Workspace
-	// runsUnasked is set by ForManyChecks.
+	// runsUnasked and busy are set by ForManyChecks.
 	runsUnasked func(abs string) bool
+	busy        func(abs string) error
 	// registered holds the folded paths of secret resources.
 	registered map[string]bool
 }

@@ -7,16 +7,23 @@ import (
 	"strings"
 )
 
-const tempPath = "/tmp"
+const (
+	tempPath = "/tmp"
+	nobody   = "65534"
+)
 
 // isolation has no --new-session, which would cost a job its terminal: every
 // job has a session of its own already.
-func (b Backend) isolation(network bool) []string {
+func (b Backend) isolation(l Layout) []string {
 	args := []string{b.Program, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"}
-	if b.NoUserNamespaces {
+	switch {
+	case l.Nests && os.Geteuid() == 0:
+		// To map the id 0 into a further namespace takes a capability.
+		args = append(args, "--uid", nobody, "--gid", nobody)
+	case !l.Nests && b.NoUserNamespaces:
 		args = append(args, "--disable-userns")
 	}
-	if !network {
+	if !l.Network {
 		args = append(args, "--unshare-net")
 	}
 	return args

@@ -61,6 +61,10 @@ func (r restriction) tighten() error {
 		return nil
 	}
 	config := r.config()
+	if r.Layout.Nests {
+		// Any rule for files would ban mounts.
+		return config.RestrictScoped()
+	}
 	config.HandledAccessFS &= ll.AccessFSRefer | ll.AccessFSResolveUnix
 	folders := slices.DeleteFunc(append(r.Layout.Write, tempPath, "/dev"), func(path string) bool { return !isFolder(path) })
 	sockets := config.HandledAccessFS & ll.AccessFSResolveUnix

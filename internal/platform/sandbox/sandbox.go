@@ -90,6 +90,9 @@ type Layout struct {
 	// Closed are folders that must take no writes even if they lie in /tmp.
 	Closed  []string
 	Network bool
+	// Nests lets the program make mounts in namespaces of its own. From there it
+	// can move or remove what is hidden or frozen in a writable folder. Only bubblewrap allows it.
+	Nests bool
 }
 
 // Mounts counts the paths that each take a mount or a rule, beside the writable ones.

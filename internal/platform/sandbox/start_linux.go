@@ -41,11 +41,11 @@ func (b Backend) probeBubblewrap(searchPath string) (_ Backend, err error) {
 		return b, errors.New("bwrap is not installed")
 	}
 	trial := []string{"--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":"}
-	if b.NoUserNamespaces = b.ABI < abiRefer; b.NoUserNamespaces && try(append(b.isolation(true), trial...)) == nil {
+	if b.NoUserNamespaces = b.ABI < abiRefer; b.NoUserNamespaces && try(append(b.isolation(Layout{Network: true}), trial...)) == nil {
 		return b, nil
 	}
 	b.NoUserNamespaces = false
-	if err := try(append(b.isolation(true), trial...)); err != nil {
+	if err := try(append(b.isolation(Layout{Network: true}), trial...)); err != nil {
 		return b, fmt.Errorf("bwrap cannot make its namespaces here (%w)", err)
 	}
 	return b, nil
@@ -67,8 +67,8 @@ func (b Backend) wrapper(l Layout) (proc.Wrapper, error) {
 	switch b.Kind {
 	case Bubblewrap:
 		// bwrap cannot tell a signal from an exit code, so this binary is the namespace's first process.
-		wrapper.Argv, wrapper.Resident = slices.Concat(b.isolation(l.Network), l.mounts(), []string{"--as-pid-1"}, wrapper.Argv), 2
-		l = Layout{Write: l.Write}
+		wrapper.Argv, wrapper.Resident = slices.Concat(b.isolation(l), l.mounts(), []string{"--as-pid-1"}, wrapper.Argv), 2
+		l = Layout{Write: l.Write, Nests: l.Nests}
 	case Landlock:
 	default:
 		return wrapper, errOtherSystem

@@ -1,0 +1,190 @@
+// Package lease keeps writers apart across processes. The writer lock, the guard
+// that outlasts a crash, a checkpoint's fence and a claim on paths are all rows of one table.
+package lease
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"gangway/internal/fault"
+	"gangway/internal/job"
+	"gangway/internal/platform/proc"
+	"gangway/internal/policy"
+	"gangway/internal/store"
+	"gangway/internal/workspace"
+)
+
+// Leases is one process's way to the leases of a state directory.
+type Leases struct {
+	dir    string
+	ledger *store.Ledger
+	jobs   *job.Engine
+	drain  func(ctx context.Context, dir string) error
+}
+
+// New takes drain, which returns once the writes to a folder that are under way have ended.
+func New(stateDir string, ledger *store.Ledger, jobs *job.Engine, drain func(ctx context.Context, dir string) error) *Leases {
+	return &Leases{dir: filepath.Join(stateDir, "leases"), ledger: ledger, jobs: jobs, drain: drain}
+}
+
+// Request asks to be the only writer of a folder.
+type Request struct {
+	// Dir need not exist yet.
+	Dir string
+	// Holder is the task that other writers are told of.
+	Holder string
+	// Job is the id of a job that is about to start. Without one, the lease ends with this process at the latest.
+	Job       string
+	CallID    string
+	Authority policy.Authority
+}
+
+// Held is a lease that this process has taken.
+type Held struct {
+	Token    int64
+	leases   *Leases
+	lifeline *os.File
+}
+
+// Take fails with the error of [Leases.Check] if the folder is not free.
+func (l *Leases) Take(ctx context.Context, r Request) (*Held, error) {
+	if err := l.Check(ctx, r.Dir); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+		return nil, fault.FromOS(err, "the state directory")
+	}
+	held := &Held{leases: l}
+	err := l.ledger.EditLeases(ctx, false, func(e store.LeaseEdit) (err error) {
+		for _, other := range e.Present {
+			if overlap(other.Path, r.Dir) {
+				return busy(other)
+			}
+		}
+		if held.Token, err = e.Add(store.Lease{Path: r.Dir, Holder: r.Holder, Job: r.Job, CallID: r.CallID, Authority: r.Authority}); err != nil {
+			return err
+		}
+		// Before the commit, so that nobody takes the lease for abandoned. One that never committed may have left its file.
+		_ = os.Remove(l.lifeline(held.Token))
+		held.lifeline, err = proc.NewLifeline(l.lifeline(held.Token))
+		return err
+	})
+	if err != nil {
+		_ = held.lifeline.Close() // It may be nil.
+		return nil, err
+	}
+	if err := l.drain(ctx, r.Dir); err != nil {
+		held.Release(ctx)
+		return nil, err
+	}
+	return held, nil
+}
+
+// HandOver leaves the lease to its job, which has started. It ends once that is shown to have stopped.
+func (h *Held) HandOver(ctx context.Context) {
+	// Without the note, the job holds the lease all the same, for as long as it is on record.
+	_ = h.leases.ledger.EditLeases(context.WithoutCancel(ctx), false, func(e store.LeaseEdit) error { return e.HandOver(h.Token) })
+	_ = h.lifeline.Close()
+}
+
+// Release ends a lease that was not handed over.
+func (h *Held) Release(ctx context.Context) {
+	_ = h.lifeline.Close()
+	_ = h.leases.drop(context.WithoutCancel(ctx), h.Token) // Without its lifeline, the next writer drops it.
+}
+
+func (l *Leases) lifeline(token int64) string {
+	return filepath.Join(l.dir, strconv.FormatInt(token, 10))
+}
+
+func (l *Leases) drop(ctx context.Context, token int64) error {
+	err := l.ledger.EditLeases(ctx, false, func(e store.LeaseEdit) error { return e.Drop(token) })
+	if err == nil {
+		_ = os.Remove(l.lifeline(token)) // No token is used twice.
+	}
+	return err
+}
+
+// Check refuses a write at or above a leased folder: with workspace_busy while its holder runs, and with
+// recovery_required while that is in doubt. It ends the leases on the way whose holders have stopped.
+func (l *Leases) Check(ctx context.Context, abs string) error { return l.checker(ctx)(abs) }
+
+// Checker is Check for the many paths of one operation. It reads the ledger once.
+func (l *Leases) Checker() func(abs string) error { return l.checker(context.Background()) }
+
+func (l *Leases) checker(ctx context.Context) func(abs string) error {
+	all := sync.OnceValues(func() ([]store.Lease, error) { return l.ledger.Leases(ctx, false) })
+	verdicts := map[int64]error{}
+	return func(abs string) error {
+		leases, err := all()
+		for _, lease := range leases {
+			if !overlap(lease.Path, abs) {
+				continue
+			}
+			if _, known := verdicts[lease.Token]; !known {
+				verdicts[lease.Token] = l.settle(ctx, lease)
+			}
+			if verdict := verdicts[lease.Token]; verdict != nil {
+				return verdict
+			}
+		}
+		return err
+	}
+}
+
+// Settle ends a holder's leases if it has stopped, and otherwise fails as Check does.
+func (l *Leases) Settle(ctx context.Context, holder string) error {
+	leases, err := l.ledger.Leases(ctx, false)
+	for _, lease := range leases {
+		if err == nil && lease.Holder == holder {
+			err = l.settle(ctx, lease)
+		}
+	}
+	return err
+}
+
+func (l *Leases) settle(ctx context.Context, lease store.Lease) error {
+	switch presence, why := l.presence(ctx, lease); presence {
+	case job.Present:
+		return busy(lease)
+	case job.InDoubt:
+		return fault.New(fault.Conflict, "recovery_required", "The agent of %s may still be changing these files: %s.", lease.Holder, why).
+			WithHint("Call update_task with recover. If that changes nothing, ask the owner to end the agent and run `gangway lease clear %s`.", lease.Holder)
+	default:
+		return l.drop(ctx, lease.Token)
+	}
+}
+
+func (l *Leases) presence(ctx context.Context, lease store.Lease) (_ job.Presence, why string) {
+	switch taking, err := proc.LifelineHeld(l.lifeline(lease.Token)); {
+	case taking:
+		return job.Present, ""
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return job.InDoubt, "its lock cannot be read"
+	case lease.Job == "":
+		return job.Gone, ""
+	}
+	presence, why := l.jobs.Presence(ctx, lease.Job)
+	if presence == job.Unknown && lease.HandedOver {
+		return job.InDoubt, why
+	}
+	return presence, why
+}
+
+func busy(lease store.Lease) error {
+	return fault.New(fault.Conflict, "workspace_busy", "%s is at work on these files, so nothing else may change them. Reading works.", lease.Holder).
+		WithHint("Wait for it with get_task, or cancel it with update_task.").WithRetry(true)
+}
+
+// overlap ignores case, as some file systems do.
+func overlap(a, b string) bool {
+	a, b = policy.Fold(a), policy.Fold(b)
+	_, below := workspace.Within(a, b)
+	_, above := workspace.Within(b, a)
+	return below || above
+}
