@@ -181,10 +181,10 @@ func busy(lease store.Lease) error {
 		WithHint("Wait for it with get_task, or cancel it with update_task.").WithRetry(true)
 }
 
-// overlap ignores case, as some file systems do.
-func overlap(a, b string) bool {
-	a, b = policy.Fold(a), policy.Fold(b)
-	_, below := workspace.Within(a, b)
-	_, above := workspace.Within(b, a)
-	return below || above
+func overlap(a, b string) bool { return holds(a, b) || holds(b, a) }
+
+// holds ignores case, as some file systems do.
+func holds(dir, abs string) bool {
+	_, inside := workspace.Within(policy.Fold(dir), policy.Fold(abs))
+	return inside
 }

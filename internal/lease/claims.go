@@ -1,0 +1,118 @@
+package lease
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"gangway/internal/fault"
+	"gangway/internal/policy"
+	"gangway/internal/store"
+	"gangway/internal/workspace"
+)
+
+// maxClaims is for one account, and keeps a list of them within one reply.
+const maxClaims = 300
+
+// Claim is a worker's word that it is changing a path. It stops no write.
+type Claim struct {
+	// Path is relative to the workspace, and covers all that is below it.
+	Path string `json:"path"`
+	// Holder is empty if the caller does not cover it.
+	Holder    string    `json:"holder,omitempty"`
+	ExpiresAt time.Time `json:"expires_at"`
+}
+
+// Claimant is who claims or releases.
+type Claimant struct {
+	View   *workspace.View
+	Holder string
+	CallID string
+	Covers func(policy.Authority) bool
+}
+
+func (c Claimant) holds(claim store.Lease) bool {
+	return claim.Holder == c.Holder && claim.Account == c.View.Caller().Account && c.Covers(claim.Authority)
+}
+
+// Claim takes or renews all of paths, or none if another holder's claim overlaps one.
+func (l *Leases) Claim(ctx context.Context, by Claimant, paths []workspace.Path, lifetime time.Duration) error {
+	wanted := map[string]workspace.Path{}
+	for _, p := range paths {
+		wanted[policy.Fold(p.Abs)] = p
+	}
+	return l.ledger.EditLeases(ctx, true, func(e store.LeaseEdit) error {
+		count := len(wanted)
+		for _, claim := range e.Present {
+			_, again := wanted[policy.Fold(claim.Path)]
+			index := slices.IndexFunc(paths, func(p workspace.Path) bool { return overlap(p.Abs, claim.Path) })
+			switch own := by.holds(claim); {
+			case index >= 0 && !own:
+				return claimed(paths[index], claim, by)
+			case again:
+				if err := e.Drop(claim.Token); err != nil {
+					return err
+				}
+			case claim.Account == by.View.Caller().Account:
+				count++
+			}
+		}
+		if count > maxClaims {
+			return fault.New(fault.LimitExceeded, "too_many_claims", "An account may hold %d claims.", maxClaims).WithHint("Claim folders instead of their files, or release some.")
+		}
+		expiry := time.Now().Add(lifetime)
+		for _, p := range wanted {
+			if _, err := e.Add(store.Lease{Advisory: true, Path: p.Abs, Holder: by.Holder, CallID: by.CallID, Authority: by.View.Authority(p), ExpiresAt: expiry}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func claimed(p workspace.Path, claim store.Lease, by Claimant) error {
+	holder := "another caller"
+	if by.Covers(claim.Authority) {
+		holder = claim.Holder
+	}
+	return fault.New(fault.Conflict, "path_claimed", "%q overlaps a claim of %s, until %s. Nothing was claimed.", p, holder, claim.ExpiresAt.UTC().Format(time.RFC3339)).
+		WithHint("Work on other paths, or wait for the release. If the claim is yours, send its holder.").WithPath(p.String())
+}
+
+// Unclaim ends the holder's claims at or below paths, and counts them.
+func (l *Leases) Unclaim(ctx context.Context, by Claimant, paths []workspace.Path) (released int, err error) {
+	err = l.ledger.EditLeases(ctx, true, func(e store.LeaseEdit) error {
+		for _, claim := range e.Present {
+			if by.holds(claim) && slices.ContainsFunc(paths, func(p workspace.Path) bool { return holds(p.Abs, claim.Path) }) {
+				if err := e.Drop(claim.Token); err != nil {
+					return err
+				}
+				released++
+			}
+		}
+		return nil
+	})
+	return released, err
+}
+
+// Claims lists, by path, those that touch a view's workspace, whichever workspace they were made in.
+func (l *Leases) Claims(ctx context.Context, view *workspace.View, covers func(policy.Authority) bool) ([]Claim, error) {
+	all, err := l.ledger.Leases(ctx, true)
+	root, claims := view.Workspace().Dir, []Claim{}
+	for _, claim := range all {
+		if !overlap(root, claim.Path) || view.Hidden(claim.Path) {
+			continue
+		}
+		shown := Claim{Path: ".", ExpiresAt: claim.ExpiresAt.UTC().Truncate(time.Second)}
+		if name, inside := workspace.Within(root, claim.Path); inside {
+			shown.Path = name
+		}
+		if covers(claim.Authority) {
+			shown.Holder = claim.Holder
+		}
+		claims = append(claims, shown)
+	}
+	slices.SortStableFunc(claims, func(a, b Claim) int { return strings.Compare(a.Path, b.Path) })
+	return claims, err
+}
