@@ -18,6 +18,7 @@ import (
 	"gangway/internal/dispatch"
 	"gangway/internal/git"
 	"gangway/internal/job"
+	"gangway/internal/lease"
 	"gangway/internal/policy"
 	"gangway/internal/secret"
 	"gangway/internal/shell"
@@ -40,6 +41,7 @@ type App struct {
 	Journal    *change.Journal
 	Workspaces *workspace.Set
 	Git        *git.Client
+	Leases     *lease.Leases
 	Tasks      *task.Engine
 	Workers    *worker.Registry
 	Dispatcher *dispatch.Dispatcher
@@ -74,6 +76,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 	settings.Rules = a.Workers.Guard(settings.Rules)
 	rules := settings.Rules
 	rules.Registered = a.Resources.Files
+	a.fence(&rules)
 	// Hosts start this binary unasked, and so does every job.
 	binary := sync.OnceValue(func() string {
 		path, _ := os.Executable()
@@ -90,7 +93,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 	a.Jobs.Confiner = a.Confiner
 	a.Tasks = &task.Engine{
 		Settings: settings, Ledger: a.Ledger, Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Log: a.Log,
-		Workers: a.Workers,
+		Workers: a.Workers, Leases: a.Leases,
 	}
 	toolsets := make([]tool.Toolset, len(settings.Toolsets))
 	for i, name := range settings.Toolsets {

@@ -57,7 +57,7 @@ func (p places) reserved() []string {
 		dirs = append(dirs, own, filepath.Join(base, folderName))
 		siblings, _ := os.ReadDir(base) // With no base folder there are no siblings.
 		for _, sibling := range siblings {
-			if strings.HasPrefix(sibling.Name(), folderName+"-") {
+			if strings.HasPrefix(sibling.Name(), folderName+"-") || sibling.Name() == folderName+".work" {
 				dirs = append(dirs, filepath.Join(base, sibling.Name()))
 			}
 		}

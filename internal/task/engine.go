@@ -13,6 +13,7 @@ import (
 	"gangway/internal/git"
 	"gangway/internal/ident"
 	"gangway/internal/job"
+	"gangway/internal/lease"
 	"gangway/internal/policy"
 	"gangway/internal/store"
 	"gangway/internal/worker"
@@ -30,6 +31,7 @@ type Engine struct {
 	Jobs       *job.Engine
 	Confiner   *confine.Confiner
 	Workers    *worker.Registry
+	Leases     *lease.Leases
 	Log        *slog.Logger
 }
 
