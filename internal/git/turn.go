@@ -29,7 +29,11 @@ func (r *Repo) takeTurn(ctx context.Context) (release func(), err error) {
 	if release, err = takeTurnAt(ctx, r.gitDir, "gangway-turn"); err != nil {
 		return nil, err
 	}
-	if err := r.settleLanding(ctx); err != nil {
+	// With the turn, so that whoever takes a lease later waits for this change.
+	if err = r.view.CheckFree(r.top); err == nil {
+		err = r.settleLanding(ctx)
+	}
+	if err != nil {
 		release()
 		return nil, err
 	}

@@ -57,6 +57,10 @@ func (h handlers) step(view *workspace.View, in commandInput) (built builtStep, 
 	if err != nil {
 		return built, err
 	}
+	// A command can change all of its workspace, wherever it starts.
+	if err := view.CheckFree(cmp.Or(cwd.Root(), cwd.Abs)); err != nil {
+		return built, err
+	}
 	in.Cwd, in.TimeoutSeconds = cwd.Abs, cmp.Or(in.TimeoutSeconds, defaultTimeoutSeconds)
 	built.Dir, built.TimeoutSeconds, built.authority, built.identity = in.Cwd, in.TimeoutSeconds, view.Authority(cwd), in
 	built.Stdin, built.StdinBytes, built.EnvNames = []byte(in.Stdin), len(in.Stdin), slices.Sorted(maps.Keys(in.Env))
