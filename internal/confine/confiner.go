@@ -85,10 +85,9 @@ func (c *Confiner) Freeze(ctx context.Context, authority policy.Authority, dirs 
 		return nil, err
 	}
 	if view != nil && view.Mirror() != nil {
-		c.addTasksTree(p, view)
-	} else {
-		c.addTrees(ctx, p, view)
+		return c.freezeInWorktree(p, view)
 	}
+	c.addTrees(ctx, p, view)
 	return c.complete(p)
 }
 

@@ -77,9 +77,9 @@ func (c *Confiner) FreezeWorker(_ context.Context, authority policy.Authority, w
 	}
 	// Landlock cannot take a folder out of a writable one. Verification sees a HEAD that moved.
 	if p.Backend.Pins() || !p.writable(w.GitDir) {
-		p.addGitData(w.GitDir, false)
+		p.addGitData(w.GitDir)
 	}
-	p.Read = slices.Concat(p.Read, c.filesOf(w.Program), w.Read)
+	p.Read = slices.Concat(p.Read, c.filesOf(w.Program), slices.DeleteFunc(slices.Clone(w.Read), func(path string) bool { return !c.narrow(path) }))
 	for _, login := range w.Logins {
 		p.Hidden = slices.DeleteFunc(p.Hidden, func(path string) bool { return path == login })
 		if isFile(workspace.RealPath(login)) {
@@ -88,8 +88,7 @@ func (c *Confiner) FreezeWorker(_ context.Context, authority policy.Authority, w
 			p.Read = append(p.Read, login)
 		}
 	}
-	p.closeOtherTrees(view)
-	return c.complete(p)
+	return c.completeApart(p, view, w.Top)
 }
 
 // addOwnTree is for a run in place.
@@ -116,33 +115,37 @@ func (p *Policy) addWorktree(m workspace.Mirror, root string, writable bool) {
 	p.Workspaces = append(p.Workspaces, workspace.Spec{Dir: m.Of, Unserved: true, Unconfigured: true})
 }
 
-func (p *Policy) addGitData(dir string, writable bool) {
-	p.Trees = append(p.Trees, Tree{dir, writable})
+func (p *Policy) addGitData(dir string) {
+	p.Trees = append(p.Trees, Tree{Dir: dir})
 	p.Workspaces = append(p.Workspaces, workspace.Spec{Dir: filepath.Dir(dir), Unserved: true, Unconfigured: true})
 }
 
-// addTasksTree is for a caller's command in a task's worktree. A worker may have written what it runs.
-func (c *Confiner) addTasksTree(p *Policy, view *workspace.View) {
+// freezeInWorktree is for a caller's command in a task's worktree. A worker may have written what it runs.
+func (c *Confiner) freezeInWorktree(p *Policy, view *workspace.View) (*Policy, error) {
 	m, dir := *view.Mirror(), view.Workspace().Dir
 	rel, _ := workspace.Within(m.Dir, dir)
 	p.addWorktree(m, filepath.Join(m.Of, rel), view.FullyWritable(workspace.Path{Abs: dir}))
 	if repo, found := git.FoldersAt(m.Of); found {
-		p.addGitData(repo.CommonDir, false)
+		p.addGitData(repo.CommonDir)
 	}
-	p.closeOtherTrees(view)
+	p.Area = c.area(view.Set().Origin(dir), view.Caller().Account, "worktrees")
+	return c.completeApart(p, view, m.Of)
 }
 
-// closeOtherTrees keeps the user's workspaces from showing, unmasked, by way of a
+// completeApart also keeps the user's workspaces from showing, unmasked, by way of a
 // readable folder: one around them, or one in them such as a virtual environment.
-func (p *Policy) closeOtherTrees(view *workspace.View) {
-	var others []string
-	for _, spec := range p.Workspaces {
-		if _, shown := p.treeOf(spec.Dir); !shown && slices.ContainsFunc(p.Workspaces, func(own workspace.Spec) bool {
-			return own.Dir == spec.Dir && (!own.Unserved || !own.Unconfigured || p.Rules.Mirror != nil && own.Dir == p.Rules.Mirror.Of)
-		}) {
-			others = append(others, spec.Dir)
-		}
+func (c *Confiner) completeApart(p *Policy, view *workspace.View, top string) (*Policy, error) {
+	if _, err := c.complete(p); err != nil {
+		return nil, err
 	}
+	others := []string{top}
+	for _, spec := range c.settings.Workspaces {
+		others = append(others, workspace.RealPath(spec.Dir))
+	}
+	others = slices.DeleteFunc(others, func(dir string) bool {
+		_, shown := p.treeOf(dir)
+		return shown
+	})
 	p.Hidden = append(p.Hidden, others...)
 	p.Read = slices.DeleteFunc(p.Read, func(path string) bool {
 		target := workspace.RealPath(path)
@@ -157,6 +160,7 @@ func (p *Policy) closeOtherTrees(view *workspace.View) {
 		}
 		return false
 	})
+	return p, nil
 }
 
 // mayNest is false if anything is masked, or any tree frozen, in a writable folder. A mount holds only

@@ -12,8 +12,8 @@ import (
 	"gangway/internal/workspace"
 )
 
-// maxClaims is for one account, and keeps a list of them within one reply.
-const maxClaims = 300
+// MaxClaims is for one account.
+const MaxClaims = 300
 
 // Claim is a worker's word that it is changing a path. It stops no write.
 type Claim struct {
@@ -58,8 +58,8 @@ func (l *Leases) Claim(ctx context.Context, by Claimant, paths []workspace.Path,
 				count++
 			}
 		}
-		if count > maxClaims {
-			return fault.New(fault.LimitExceeded, "too_many_claims", "An account may hold %d claims.", maxClaims).WithHint("Claim folders instead of their files, or release some.")
+		if count > MaxClaims {
+			return fault.New(fault.LimitExceeded, "too_many_claims", "An account may hold %d claims.", MaxClaims).WithHint("Claim folders instead of their files, or release some.")
 		}
 		expiry := time.Now().Add(lifetime)
 		for _, p := range wanted {

@@ -22,6 +22,7 @@ import (
 // Leases is one process's way to the leases of a state directory.
 type Leases struct {
 	dir    string
+	work   workspace.Work
 	ledger *store.Ledger
 	jobs   *job.Engine
 	drain  func(ctx context.Context, dir string) error
@@ -29,7 +30,7 @@ type Leases struct {
 
 // New takes drain, which returns once the writes to a folder that are under way have ended.
 func New(stateDir string, ledger *store.Ledger, jobs *job.Engine, drain func(ctx context.Context, dir string) error) *Leases {
-	return &Leases{dir: filepath.Join(stateDir, "leases"), ledger: ledger, jobs: jobs, drain: drain}
+	return &Leases{dir: filepath.Join(stateDir, "leases"), work: workspace.WorkOf(stateDir), ledger: ledger, jobs: jobs, drain: drain}
 }
 
 // Request asks to be the only writer of a folder.
@@ -62,7 +63,7 @@ func (l *Leases) Take(ctx context.Context, r Request) (*Held, error) {
 	held := &Held{leases: l}
 	err := l.ledger.EditLeases(ctx, false, func(e store.LeaseEdit) (err error) {
 		for _, other := range e.Present {
-			if overlap(other.Path, r.Dir) {
+			if l.blocks(other, r.Dir) && !l.apart(r.Dir, other.Path) {
 				return busy(other)
 			}
 		}
@@ -123,7 +124,7 @@ func (l *Leases) checker(ctx context.Context) func(abs string) error {
 	return func(abs string) error {
 		leases, err := all()
 		for _, lease := range leases {
-			if !overlap(lease.Path, abs) {
+			if !l.blocks(lease, abs) {
 				continue
 			}
 			if _, known := verdicts[lease.Token]; !known {
@@ -179,6 +180,16 @@ func (l *Leases) presence(ctx context.Context, lease store.Lease) (_ job.Presenc
 func busy(lease store.Lease) error {
 	return fault.New(fault.Conflict, "workspace_busy", "%s is at work on these files, so nothing else may change them. Reading works.", lease.Holder).
 		WithHint("Wait for it with get_task, or cancel it with update_task.").WithRetry(true)
+}
+
+func (l *Leases) blocks(lease store.Lease, abs string) bool {
+	return overlap(lease.Path, abs) && !l.apart(lease.Path, abs)
+}
+
+// apart is true of a worktree and a folder around the work folder, such as
+// a home directory that is a workspace. No write there reaches the worktree.
+func (l *Leases) apart(tree, abs string) bool {
+	return holds(string(l.work), tree) && !holds(string(l.work), abs)
 }
 
 func overlap(a, b string) bool { return holds(a, b) || holds(b, a) }

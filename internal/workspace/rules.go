@@ -57,6 +57,9 @@ func (v *View) concealmentOf(folded string, withParents bool) concealment {
 func (v *View) checkVisible(abs, name string) error {
 	switch v.concealmentOf(v.set.key(abs), true) {
 	case reservedByGangway:
+		if id := v.set.tasks.Work.TaskAt(abs); id != "" {
+			return inWorktree(id)
+		}
 		return fault.New(fault.PolicyDenied, "reserved_path", "%q is part of Gangway's own state or configuration.", name).
 			WithHint("No profile reaches it. server_info shows the settings in force.").WithPath(name)
 	case registeredResource:

@@ -63,6 +63,8 @@ type Workspace struct {
 	Spec
 	deny, writable *policy.Patterns
 	foldedDir      string
+	// mirror is set for a task's worktree, which has no rules of its own.
+	mirror *Mirror
 }
 
 // Available reports whether the folder exists now.
@@ -88,11 +90,9 @@ type Set struct {
 	// waypoints are the entries where a link would redirect a reserved or configured path.
 	waypoints func() map[string]bool
 
-	busy  func() func(abs string) error
-	tasks Tasks
-	// task is the workspace in mirror. It has no rules of its own.
-	mirror *Mirror
-	task   *Workspace
+	busy    func() func(abs string) error
+	tasks   Tasks
+	mirrors []Mirror
 }
 
 // NewSet prepares workspaces. A folder that is absent is no error here: it is
@@ -108,7 +108,7 @@ func NewSet(specs []Spec, rules Rules) (*Set, error) {
 		secrets: compile(rules.Secrets), secretExceptions: compile(rules.SecretExceptions),
 		protected: compile(rules.Protected), protectedExceptions: compile(rules.ProtectedExceptions),
 		protectedParents: compile(parentsOf(rules.Protected)), runsUnasked: rules.RunsUnasked, registered: rules.Registered,
-		busy: rules.Busy, tasks: rules.Tasks, mirror: rules.Mirror,
+		busy: rules.Busy, tasks: rules.Tasks,
 		waypoints: sync.OnceValue(func() map[string]bool {
 			found := map[string]bool{}
 			for _, abs := range slices.Concat(rules.Reserved, rules.Configured) {
@@ -121,6 +121,9 @@ func NewSet(specs []Spec, rules Rules) (*Set, error) {
 		// A reserved path may itself be a link, which must not be replaced either.
 		asEntry := filepath.Join(RealPath(filepath.Dir(reserved)), filepath.Base(reserved))
 		set.reserved = append(set.reserved, fold(RealPath(reserved)), fold(asEntry))
+	}
+	if rules.Mirror != nil {
+		set.mirrors = []Mirror{*rules.Mirror}
 	}
 	set.reserved = slices.Compact(set.reserved)
 	for _, spec := range specs {
@@ -220,9 +223,9 @@ func (s *Set) Covers(caller policy.Caller, stored policy.Authority) bool {
 
 // containing returns the innermost workspace on offer that holds abs.
 func (s *Set) containing(abs string) *Workspace {
-	if s.task != nil {
-		if _, inside := Within(s.task.Dir, abs); inside {
-			return s.task
+	for _, w := range s.served {
+		if _, inside := Within(w.Dir, abs); inside && w.mirror != nil {
+			return w
 		}
 	}
 	for _, w := range s.innermostFirst {

@@ -91,6 +91,9 @@ func (v *View) locate(abs string) Path {
 }
 
 func (v *View) outside(asked string) error {
+	if id := v.set.tasks.Work.TaskAt(asked); id != "" && id != v.home.Alias {
+		return inWorktree(id)
+	}
 	if rel, inside := Within(v.home.Dir, asked); inside {
 		return fault.New(fault.PathBoundary, "symbolic_link", "%q leads through a link to a place outside the workspace.", rel).
 			WithHint("Ask the owner to add the link's target as a workspace.").WithPath(rel)

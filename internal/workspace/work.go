@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/policy"
 )
@@ -56,16 +57,19 @@ type Tasks struct {
 
 // key is the folded path by which the rules judge abs.
 func (s *Set) key(abs string) string {
-	if s.mirror != nil {
-		if rel, inside := Within(s.mirror.Dir, abs); inside {
-			abs = filepath.Join(s.mirror.Of, filepath.FromSlash(rel))
+	for _, m := range s.mirrors {
+		if rel, inside := Within(m.Dir, abs); inside {
+			return fold(filepath.Join(m.Of, filepath.FromSlash(rel)))
 		}
 	}
 	return fold(abs)
 }
 
 // Mirror is the worktree that the view was opened on, or nil.
-func (v *View) Mirror() *Mirror { return v.set.mirror }
+func (v *View) Mirror() *Mirror { return v.home.mirror }
+
+// Set is the view's workspaces, with the worktrees that were opened on the way to it.
+func (v *View) Set() *Set { return v.set }
 
 // taskView serves a task's worktree beside the other workspaces. It is nil
 // unless the task has one, and the caller covers it.
@@ -78,14 +82,27 @@ func (s *Set) taskView(caller policy.Caller, id string) (*View, error) {
 		return nil, err
 	}
 	mirror := &Mirror{Dir: s.tasks.Work.Tree(id), Of: top}
-	w := &Workspace{Spec: Spec{Alias: id, Dir: mirror.Reflect(authority.Workspace)}}
+	w := &Workspace{Spec: Spec{Alias: id, Dir: mirror.Reflect(authority.Workspace)}, mirror: mirror}
 	// A worker can put a link in the place of a folder.
 	if !w.Available() || RealPath(w.Dir) != w.Dir {
 		return nil, nil
 	}
 	with := *s
-	with.mirror, with.task, with.served = mirror, w, append(slices.Clip(s.served), w)
+	with.mirrors, with.served = append(slices.Clip(s.mirrors), *mirror), append(slices.Clip(s.served), w)
 	return with.viewFrom(w, caller)
+}
+
+func inWorktree(id string) error {
+	return fault.New(fault.PolicyDenied, "reserved_path", "The path is in the worktree of %s.", id).
+		WithHint("Pass the task's id as workspace, and a path relative to it.")
+}
+
+// Origin is the workspace of the task whose worktree holds dir, or else dir.
+func (s *Set) Origin(dir string) string {
+	if task, found := s.ofTask(dir); found {
+		return task.Workspace
+	}
+	return dir
 }
 
 // ofTask returns the authority of the task whose worktree holds abs.
