@@ -109,7 +109,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 
 // hostPaths labels the folders that must not appear in an error.
 func (a *App) hostPaths() map[string]string {
-	labels := map[string]string{a.Settings.Home: "~", a.Settings.StateDir: "<state>"}
+	labels := map[string]string{a.Settings.Home: "~", a.Settings.StateDir: "<state>", string(workspace.WorkOf(a.Settings.StateDir)): "<tasks>"}
 	for _, w := range a.Workspaces.All() {
 		labels[w.Dir] = "<" + w.Alias + ">"
 	}

@@ -76,6 +76,7 @@ func newRoot(flags *shared) *cobra.Command {
 		superviseCommand(),
 		jobCommand(flags),
 		undoCommand(flags),
+		leaseCommand(flags),
 		resourceCommand(flags),
 		setupCommand(flags),
 		statusCommand(flags),

@@ -180,6 +180,9 @@ func (s *shared) readJob() *cobra.Command {
 func (s *shared) startJob() *cobra.Command {
 	var follow bool
 	return withFollow(s.onJob("start", "Run a staged plan, with the authority of whoever staged it", func(cmd *cobra.Command, a *app.App, j job.Job) error {
+		if err := a.Workspaces.CheckFree(j.Authority.Workspace); err != nil {
+			return err
+		}
 		j, err := a.Jobs.StartDraft(cmd.Context(), j)
 		switch {
 		case err != nil:

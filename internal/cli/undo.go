@@ -60,7 +60,7 @@ func (s *shared) adoptChange(cmd *cobra.Command, a *app.App, id string) error {
 	}
 	roots, err := a.Journal.Roots(cmd.Context(), entry)
 	for i, root := range roots {
-		s.Workspaces = append(s.Workspaces, fmt.Sprintf("undo%d=%s", i+1, root))
+		s.Workspaces = append(s.Workspaces, fmt.Sprintf("undo%d=%s", i+1, a.Workspaces.Origin(root)))
 	}
 	return err
 }

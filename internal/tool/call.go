@@ -25,10 +25,15 @@ type Call struct {
 // View is the file system as the caller sees it from the named workspace.
 func (c *Call) View(alias string) (*workspace.View, error) {
 	view, err := c.Workspaces.View(c.Caller, alias)
-	if err == nil && c.workspace == "" {
+	if err != nil {
+		return nil, err
+	}
+	if c.workspace == "" {
 		c.workspace = view.Workspace().Dir
 	}
-	return view, err
+	// A task's worktree stays open, for a call that spans two workspaces.
+	c.Workspaces = view.Set()
+	return view, nil
 }
 
 // Workspace is the folder of the first workspace that the call looked at, if any.

@@ -97,6 +97,9 @@ func inWorktree(id string) error {
 		WithHint("Pass the task's id as workspace, and a path relative to it.")
 }
 
+// TaskAt is [Work.TaskAt].
+func (s *Set) TaskAt(abs string) string { return s.tasks.Work.TaskAt(abs) }
+
 // Origin is the workspace of the task whose worktree holds dir, or else dir.
 func (s *Set) Origin(dir string) string {
 	if task, found := s.ofTask(dir); found {

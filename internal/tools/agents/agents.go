@@ -16,6 +16,7 @@ func Tools(engine *task.Engine) []*tool.Tool {
 	return []*tool.Tool{
 		h.getTask(),
 		h.listWorkerProfiles(),
+		h.claimPaths(),
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"gangway/internal/change"
 	"gangway/internal/fault"
 	"gangway/internal/policy"
+	"gangway/internal/store"
 	"gangway/internal/tool"
+	"gangway/internal/workspace"
 )
 
 const maxUndoneNames = 100
@@ -19,6 +21,18 @@ type undoOutput struct {
 	change.Receipt
 	Files     []string `json:"files,omitempty"`
 	Truncated bool     `json:"truncated,omitempty"`
+}
+
+// withSource is the view of a change that may have moved something out of a task's worktree.
+func withSource(ctx context.Context, call *tool.Call, journal *change.Journal, entry store.Change) (*workspace.View, error) {
+	roots, err := journal.Roots(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	for _, root := range roots[1:] {
+		_, _ = call.View(call.Workspaces.AliasOf(root)) // The paths of one that stays closed are refused.
+	}
+	return call.View(call.Workspaces.AliasOf(entry.Workspace))
 }
 
 func undoChange(journal *change.Journal) *tool.Tool {
@@ -35,6 +49,9 @@ func undoChange(journal *change.Journal) *tool.Tool {
 				WithHint("Undo it where it was made, or ask the owner to run `gangway undo %s`.", entry.ID)
 		}
 		view, err := call.View(call.Workspaces.AliasOf(entry.Workspace))
+		if err == nil && entry.Undoable {
+			view, err = withSource(ctx, call, journal, entry)
+		}
 		if err != nil {
 			return undoOutput{}, err
 		}

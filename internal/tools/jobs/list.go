@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -49,7 +50,7 @@ func (h handlers) listJobs() *tool.Tool {
 		for i, j := range found {
 			result.Jobs[i] = listedJob{
 				JobID: j.ID, Status: j.Status, ExitCode: j.ExitCode, Command: fmt.Sprintf("%.*s", listedRunes, j.Label),
-				Workspace: aliases[j.Authority.Workspace], StartedAt: j.CreatedAt.UTC().Format(time.RFC3339), DurationMS: j.Duration().Milliseconds(),
+				Workspace: cmp.Or(aliases[j.Authority.Workspace], call.Workspaces.TaskAt(j.Authority.Workspace)), StartedAt: j.CreatedAt.UTC().Format(time.RFC3339), DurationMS: j.Duration().Milliseconds(),
 			}
 		}
 		return result, err

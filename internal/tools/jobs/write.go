@@ -25,6 +25,9 @@ func (h handlers) writeJob() *tool.Tool {
 		waiting, stop := waitingFor(ctx, in.WaitMS)
 		defer stop()
 		j, err := h.find(ctx, call, in.JobID)
+		if err == nil && !j.Status.Final() {
+			err = call.Workspaces.CheckFree(j.Authority.Workspace)
+		}
 		if err == nil {
 			err = h.engine.CheckFeeder(ctx, j, call.Caller)
 		}
