@@ -110,18 +110,35 @@ func (r *Registry) agentView() *workspace.View {
 	return view
 }
 
-// Guard adds the registry's files to the rules. Whoever could change them would
-// choose what the next server runs, and with which of the owner's logins.
-func (r *Registry) Guard(rules workspace.Rules) workspace.Rules {
+// files lists the profile file and the manifests, and the scripts that they name.
+func (r *Registry) files() (settings, scripts []string) {
 	if !r.fromFile {
-		return rules
+		return nil, nil
 	}
-	settings, scripts := []string{r.settings.WorkerProfiles}, []string{}
+	settings = []string{r.settings.WorkerProfiles}
 	for _, e := range r.entries {
 		if scripts = append(scripts, e.scripts()...); e.manifest != "" {
 			settings = append(settings, e.manifest)
 		}
 	}
+	return settings, scripts
+}
+
+// Exposed lists the registry's files that lie where callers write.
+func (r *Registry) Exposed() (paths []string) {
+	settings, scripts := r.files()
+	for _, path := range slices.Concat(settings, scripts) {
+		if r.callerMayWrite(path) && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// Guard adds the registry's files to the rules. Whoever could change them would
+// choose what the next server runs, and with which of the owner's logins.
+func (r *Registry) Guard(rules workspace.Rules) workspace.Rules {
+	settings, scripts := r.files()
 	rules.Reserved = slices.Concat(rules.Reserved, settings)
 	rules.Configured = slices.Concat(rules.Configured, scripts)
 	// A pattern also holds in a task's worktree, and so at its merge.

@@ -110,6 +110,17 @@ func (r *Registry) Default() string {
 	return ""
 }
 
+// Installed maps the id of each profile whose program is there to its description.
+func (r *Registry) Installed() map[string]string {
+	installed := map[string]string{}
+	for _, e := range r.entries {
+		if _, found := r.program(&e); found && !e.unlisted {
+			installed[e.ID] = e.Description
+		}
+	}
+	return installed
+}
+
 // Get returns a profile whose program is installed. The empty id stands for the default.
 func (r *Registry) Get(id string) (agent.Profile, error) {
 	if id == "" {
