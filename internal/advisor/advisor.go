@@ -41,7 +41,9 @@ func New(settings config.Advisor, resources secret.Store, log *slog.Logger) *Adv
 	return &Advisor{settings: settings, key: settings.Key(), resources: resources, log: log}
 }
 
-func (a *Advisor) timeout() time.Duration { return time.Duration(a.settings.TimeoutSeconds) * time.Second }
+func (a *Advisor) timeout() time.Duration {
+	return time.Duration(a.settings.TimeoutSeconds) * time.Second
+}
 
 // Occasion is one run, or one request of a run. It gets the same advice from every process, however often it is shown.
 type Occasion struct {

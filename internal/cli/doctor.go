@@ -9,7 +9,9 @@ import (
 
 	"gangway/internal/app"
 	"gangway/internal/config"
+	"gangway/internal/fault"
 	"gangway/internal/health"
+	"gangway/internal/worker"
 )
 
 func doctorCommand(flags *shared) *cobra.Command {
@@ -46,6 +48,13 @@ func examine(cmd *cobra.Command, flags config.Flags) (health.Report, error) {
 		}
 	}
 	a, err := app.New(settings, cmd.ErrOrStderr())
+	if err != nil && fault.From(err).Details.Reason == worker.ReasonInvalid {
+		// The probe of the workers reads the file again, and reports it.
+		profiles := settings.WorkerProfiles
+		settings.WorkerProfiles = ""
+		a, err = app.New(settings, cmd.ErrOrStderr())
+		settings.WorkerProfiles = profiles
+	}
 	if err != nil {
 		return health.Report{}, err
 	}

@@ -121,6 +121,7 @@ func (d *document) checkValues() error {
 	check(checkPatterns(d.Protected.Deny), "protected", "deny")
 	check(checkPatterns(d.Protected.Allow), "protected", "allow")
 	d.Sandbox.check(check)
+	d.Advisor.check(check)
 	d.Agents.check(check)
 	inRange := func(value, most int64, key string) {
 		check(require(value >= 1 && value <= most, fmt.Sprintf("must be from 1 to %d", most)), "undo", key)

@@ -36,6 +36,7 @@ type File struct {
 	Undo       Undo                 `toml:"undo"`
 	Jobs       Jobs                 `toml:"jobs"`
 	Agents     Agents               `toml:"agents"`
+	Advisor    Advisor              `toml:"advisor"`
 	// WorkerProfiles names an engineering-worker-profiles/1 file.
 	WorkerProfiles string `toml:"worker_profiles"`
 	// Instructions come before those of every project.
@@ -100,6 +101,7 @@ type document struct {
 func emptyDocument(path string) *document {
 	return &document{path: path, File: File{
 		Secrets: Secrets{Defaults: true},
+		Advisor: defaultAdvisor(),
 		Sandbox: Sandbox{Backend: SandboxAuto, Network: true},
 		Undo:    Undo{MaxChanges: 1000, MaxChangeMiB: 256, MaxTotalMiB: 1024, MaxAgeDays: 30},
 		Jobs:    Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},

@@ -58,6 +58,7 @@ type Settings struct {
 	Undo        Undo
 	Jobs        Jobs
 	Agents      Agents
+	Advisor     Advisor
 	// WorkerProfiles is a file, or empty for the built-in profiles alone.
 	WorkerProfiles string
 	// Instructions are the owner's, for every project.
@@ -83,7 +84,7 @@ func Load(flags Flags) (*Settings, error) {
 		Protocol: cmp.Or(flags.Protocol, doc.Protocol, ProtocolAny),
 		LogLevel: cmp.Or(flags.LogLevel, doc.LogLevel, "info"),
 		Env:      flags.Env, ConfigFile: doc.path, ConfigFound: found, Home: places.home,
-		Commands: doc.Commands, Sandbox: doc.sandbox(places), Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
+		Advisor: doc.Advisor, Commands: doc.Commands, Sandbox: doc.sandbox(places), Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
 		Agents: doc.Agents, preparations: map[string]Preparation{},
 	}
 	settings.takeRole(flags, doc)
@@ -94,7 +95,7 @@ func Load(flags Flags) (*Settings, error) {
 	if settings.StateDir == "" {
 		return nil, invalid("There is no home directory to keep state in.").WithHint("Set HOME, or pass --state-dir.")
 	}
-	if settings.WorkerProfiles, err = doc.workerProfiles(flags.WorkerProfiles, places); err != nil {
+	if settings.WorkerProfiles, err = doc.workerProfiles(flags.NamedWorkerProfiles(), places); err != nil {
 		return nil, err
 	}
 	settings.Rules = doc.rules(append(places.reserved(), settings.StateDir, string(workspace.WorkOf(settings.StateDir)), doc.path))

@@ -7,10 +7,14 @@ import (
 	"strings"
 )
 
+// NamedWorkerProfiles is the file that the flag or the environment names, if any.
+func (f Flags) NamedWorkerProfiles() string {
+	return cmp.Or(f.WorkerProfiles, os.Getenv("GANGWAY_WORKER_PROFILES"), os.Getenv("ENGINEERING_MCP_WORKER_PROFILES"))
+}
+
 // workerProfiles refuses a relative flag or variable: hosts start Gangway in
 // each project, whose files would then choose the workers.
-func (d *document) workerProfiles(flag string, p places) (string, error) {
-	named := cmp.Or(flag, os.Getenv("GANGWAY_WORKER_PROFILES"), os.Getenv("ENGINEERING_MCP_WORKER_PROFILES"))
+func (d *document) workerProfiles(named string, p places) (string, error) {
 	if named == "" {
 		return p.absolute(d.WorkerProfiles, filepath.Dir(d.path)), nil
 	}

@@ -94,6 +94,7 @@ func probes() []probe {
 		{"shell", policy.Agent, examination.shells},
 		{"sandbox", policy.Agent, examination.sandbox},
 		{"command", policy.Agent, examination.commands},
+		{"worker", policy.Agent, examination.workers},
 		{"key", policy.Full, examination.keys},
 		{"resource", policy.Full, examination.resources},
 		{"host", policy.Full, examination.hosts},

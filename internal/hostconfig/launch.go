@@ -89,6 +89,9 @@ func NewLaunch(flags config.Flags, settings *config.Settings) (*Launch, error) {
 	} else if os.Getenv("XDG_STATE_HOME") != "" {
 		l.Fallbacks = append(l.Fallbacks, flag)
 	}
+	if flags.NamedWorkerProfiles() != "" {
+		l.Flags = append(l.Flags, Flag{"--worker-profiles", settings.WorkerProfiles})
+	}
 	l.offerAgents(settings)
 	return l, nil
 }
