@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"gangway/internal/workspace"
 )
@@ -65,4 +66,10 @@ func (f Frozen) Open(ctx context.Context) (Plumbing, error) {
 func (f Frozen) At(folders Folders) Frozen {
 	f.Top, f.GitDir, f.CommonDir = filepath.Clean(folders.Top), folders.GitDir, folders.CommonDir
 	return f
+}
+
+// WorktreeOf is the working tree that a folder in .git/worktrees belongs to.
+func WorktreeOf(gitDir string) (top string, found bool) {
+	back, found := readSmall(gitDir, "gitdir")
+	return follow(gitDir, strings.TrimSuffix(back, ".git")), found
 }

@@ -57,9 +57,8 @@ func (l layout) plain() bool {
 // linked reports whether the shared repository itself lists top as one of its
 // worktrees. A forged .git file cannot make it do so.
 func (l layout) linked() bool {
-	back, ok := readSmall(l.gitDir, "gitdir")
-	return ok && samePath(filepath.Dir(l.gitDir), filepath.Join(l.commonDir, "worktrees")) &&
-		samePath(follow(l.gitDir, strings.TrimSuffix(back, ".git")), l.top)
+	top, ok := WorktreeOf(l.gitDir)
+	return ok && samePath(filepath.Dir(l.gitDir), filepath.Join(l.commonDir, "worktrees")) && samePath(top, l.top)
 }
 
 func isGitDir(dir string) bool {

@@ -1,0 +1,192 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"gangway/internal/fault"
+	"gangway/internal/platform/atomicfile"
+)
+
+// Checking calls run while the site holds the verified tree, and beside it only
+// what copy-in and set-up make. Caches are cleared, and in a worktree the
+// worker's ignored files are set aside until run returns, since no merge has
+// them. If it had changed what set-up made, run is told to set up again first.
+//
+// The Finding says that the verified files did not stay as they were. Anything
+// else that run leaves joins the baseline. The error is that of run or ctx.
+func (s Site) Checking(ctx context.Context, verdict Verdict, run func(setUpAgain bool) error) (*Finding, error) {
+	if verdict.seen == nil {
+		return nil, errors.New("the verdict is not one that Verify gave in this process")
+	}
+	v, err := s.visit(ctx, baselineFile)
+	if err != nil {
+		return notInspected(err), ctx.Err()
+	}
+	defer v.close()
+	var altered []string
+	var failure error
+	setUpAgain, err := v.prepareChecks(ctx, verdict.seen)
+	// A cancelled check must not leave its files to be blamed on the next run.
+	lasting := context.WithoutCancel(ctx)
+	if err == nil {
+		failure = run(setUpAgain)
+		altered, err = v.afterChecks(lasting, verdict.seen, setUpAgain)
+	}
+	switch err = errors.Join(err, v.putBack(lasting)); {
+	case err != nil:
+		return notInspected(err), cmp.Or(failure, ctx.Err())
+	case len(altered) > 0:
+		return &Finding{environment, "changed_during_checks",
+			"The checks did not run on the verified files, as these changed meanwhile: " + v.some(altered) + "."}, failure
+	}
+	return nil, failure
+}
+
+// asideDir lies beside the worktree, so that a rename reaches it.
+func (s Site) asideDir() string { return s.Dir + ".aside" }
+
+func (v *visit) prepareChecks(ctx context.Context, s *survey) (setUpAgain bool, err error) {
+	if err := s.now.settle(ctx); err != nil || v.InPlace {
+		return false, err
+	}
+	tracked := foldersOf(v.base.Tracked)
+	for file := range s.now {
+		if v.isCache(file) && !tracked[file] && !v.holdsSubmoduleFiles(file) {
+			if err := atomicfile.RemoveTree(v.root, native(file)); err != nil {
+				return false, cannotInspect(v.name(file), "is a cache that cannot be cleared").WithCause(err)
+			}
+		}
+	}
+	if len(s.ignored) == 0 {
+		return false, nil
+	}
+	for _, file := range s.ignored {
+		known := file
+		for known != "." && v.base.Files[known] == (entry{}) {
+			known = path.Dir(known)
+		}
+		setUpAgain = setUpAgain || !tracked[known]
+	}
+	if err := v.setAside(slices.DeleteFunc(slices.Clone(s.ignored), func(file string) bool { return !s.now.holds(file) })); err != nil {
+		return false, err
+	}
+	if setUpAgain {
+		_, err = v.copyIn(ctx)
+	}
+	return setUpAgain, err
+}
+
+// holdsSubmoduleFiles reports a folder that came with a submodule, whatever its name.
+func (v *visit) holdsSubmoduleFiles(file string) bool {
+	return v.base.inSubmodule(file) && v.base.Files[file].isFolder()
+}
+
+func (v *visit) setAside(files []string) error {
+	if err := os.MkdirAll(v.asideDir(), 0o700); err != nil {
+		return fault.FromOS(err, "the worktree")
+	}
+	return inFolder(v.asideDir(), func(aside *os.Root) error {
+		for _, file := range files {
+			if err := move(v.root, aside, file); err != nil {
+				return cannotInspect(v.name(file), "is ignored, and cannot be set aside for the checks").WithCause(err)
+			}
+			// An empty folder could still pass for a package. Only an empty one can be removed so.
+			for dir := path.Dir(file); dir != "." && !v.base.Files[dir].isFolder() && v.root.Remove(native(dir)) == nil; {
+				dir = path.Dir(dir)
+			}
+		}
+		return nil
+	})
+}
+
+// putBack returns what was set aside, over anything that a check has made in its place.
+func (v *visit) putBack(ctx context.Context) error {
+	if v.InPlace || !exists(v.asideDir()) {
+		return nil
+	}
+	err := inFolder(v.asideDir(), func(aside *os.Root) error {
+		found, err := (&scanner{root: aside, name: v.name}).scan(ctx, 0)
+		if err != nil {
+			return err
+		}
+		for file, e := range found {
+			if !e.isFolder() {
+				if err := move(aside, v.root, file); err != nil {
+					return cannotInspect(v.name(file), "was set aside for the checks, and cannot be put back").WithCause(err)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return removeAll(v.asideDir())
+}
+
+// move gives a file the same place under another root, and leaves neither.
+func move(from, to *os.Root, file string) error {
+	dir, base := filepath.Dir(native(file)), path.Base(file)
+	if err := to.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	source, err := from.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := to.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if err := atomicfile.RemoveTree(target, base); err != nil {
+		return err
+	}
+	return atomicfile.Rename(source, base, target, base, nil)
+}
+
+// afterChecks returns the verified files that changed, and adds the other changes to the baseline.
+func (v *visit) afterChecks(ctx context.Context, s *survey, setUpAgain bool) (altered []string, err error) {
+	now, err := v.scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	changed, err := v.differences(ctx, s.now, now)
+	if err != nil {
+		return nil, err
+	}
+	var left []string
+	for _, file := range changed {
+		_, workers := slices.BinarySearch(s.changed, file)
+		_, ignored := slices.BinarySearch(s.ignored, file)
+		setUps := setUpAgain && !v.base.Files[file].CheckedOut
+		switch entry, _ := gitEntry(file); {
+		case ignored || v.isCache(file):
+		case workers || entry == ".git" || v.base.Tracked[file] && !setUps:
+			altered = append(altered, file)
+		default:
+			left = append(left, file)
+		}
+	}
+	if len(left) == 0 {
+		return altered, nil
+	}
+	if err := errors.Join(now.settle(ctx), v.digest(ctx, now, left)); err != nil {
+		return nil, err
+	}
+	for _, file := range left {
+		if e, found := now[file]; found {
+			v.base.Files[file] = e
+		} else {
+			delete(v.base.Files, file)
+		}
+	}
+	return altered, v.base.save(v.private(baselineFile), true)
+}
