@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"tool"},
 	{"health"},
 	{"task"},
-	{"advisor", "worker"},
+	{"advisor", "run", "worker"},
 	{"agent", "change", "confine", "content", "git", "hostconfig", "job", "lease", "patch", "pdf", "project", "search", "shell", "secret"},
 	{"config", "store"},
 	{"workspace"},

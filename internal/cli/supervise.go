@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gangway/internal/job"
+	"gangway/internal/run"
 )
 
 // superviseCommand is how a server starts a job's supervisor. It loads no
@@ -14,7 +15,7 @@ func superviseCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return job.Supervise(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout(), map[string]job.WorkFunc{})
+			return job.Supervise(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout(), map[string]job.WorkFunc{run.Kind: run.Work})
 		},
 	}
 }

@@ -89,6 +89,13 @@ func (w *Shop) AwaitSlot(ctx context.Context) error {
 	return errors.New(failure.Cause)
 }
 
+// LeaveSlot lets another job run until the next [Shop.AwaitSlot].
+func (w *Shop) LeaveSlot() {
+	w.s.queue().leave(w.JobID())
+	w.s.progress.Status, w.s.progress.Reason = Queued, DependencyWait
+	w.s.publish()
+}
+
 func (w *Shop) run(ctx context.Context, kinds map[string]WorkFunc) Outcome {
 	work, known := kinds[w.Work().Kind]
 	if !known {
@@ -96,6 +103,9 @@ func (w *Shop) run(ctx context.Context, kinds map[string]WorkFunc) Outcome {
 	}
 	status, reason := work(ctx, w)
 	w.s.progress.Survivors = w.Clear().Survivors
+	for _, guard := range w.guards {
+		guard.Close()
+	}
 	return Outcome{Status: status, Reason: reason}
 }
 
@@ -120,7 +130,9 @@ func (s spool) sweepAfter(m manifest) confine.Findings {
 	}
 	var all confine.Findings
 	for i, policy := range m.Work.Policies {
-		all = joined(all, policy.Guard(s.guardDir(i)).Finish())
+		guard := policy.Guard(s.guardDir(i))
+		all = joined(all, guard.Finish())
+		guard.Close()
 	}
 	return all
 }

@@ -1,0 +1,59 @@
+package run
+
+import (
+	"context"
+	"strings"
+)
+
+// prepare takes a run from its queue to a tree with a baseline.
+func (r *runner) prepare(ctx context.Context) error {
+	unmerged, err := r.awaitTurn(ctx)
+	if err != nil {
+		return err
+	}
+	r.enter(Running, phasePreparing)
+	r.record("task.started", r.authoritative(r.board.now(), r.sandbox()))
+	// A first run has none.
+	from, _ := readRecord[origin](originPath(r.shop.StateDir(), r.TaskID))
+	if r.Site.Base == "" {
+		if from.Includes, err = r.chooseBase(ctx, unmerged); err != nil {
+			return err
+		}
+	}
+	// Synced, and before there is a tree, so that none is ever without a record.
+	if err := r.board.commit(func(p *Progress) { p.Site, p.Includes = &r.Site, from.Includes }, true); err != nil {
+		return unwritable(err)
+	}
+	created, err := r.Site.Create(ctx)
+	if err != nil {
+		return err
+	}
+	if created.Fresh {
+		if r.Setup != nil && !r.Site.InPlace {
+			r.enter(Running, phaseSetup)
+			err = r.setUp(ctx)
+		}
+		if err == nil {
+			err = r.Site.Baseline(ctx)
+		}
+	}
+	r.board.update(func(p *Progress) { p.Prepared, p.Warnings = err == nil, created.Warnings })
+	return err
+}
+
+func (r *runner) checker() Checker {
+	return Checker{Shop: r.shop, Policy: checksPolicy, Dir: r.Site.WorkDir(), Env: r.env, Scrub: r.scrub}
+}
+
+func (r *runner) setUp(ctx context.Context) error {
+	if r.Setup == nil {
+		return nil
+	}
+	result := r.checker().runOne(ctx, *r.Setup)
+	if result.Status == CheckPassed {
+		return nil
+	}
+	summary := "The set-up command " + result.verdict() + ".\n" + tail(result.Output, maxSummaryBytes/2)
+	return stop(Blocked, "setup_failed", ReasonValidationEnvironment, "%s", strings.TrimSpace(summary)).
+		needs("Ask the owner to fix setup in the configuration, then resume the task.")
+}

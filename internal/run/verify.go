@@ -1,0 +1,116 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"gangway/internal/job"
+	"gangway/internal/worktree"
+)
+
+const (
+	// inspectPatience bounds the look at a tree, which no cancellation cuts short.
+	inspectPatience = 30 * time.Minute
+	// maxListBytes is what each list of files may take in a reply.
+	maxListBytes = 8 << 10
+)
+
+// verify records what the worker changed, whatever became of it. failure is why its work cannot complete, if that is known.
+func (r *runner) verify(ctx context.Context, before job.Remains, failure *halt) *halt {
+	after := r.shop.Clear()
+	r.enter(Verifying, phaseInspecting)
+	r.record("task.verifying", struct{}{})
+	inspecting, cancel := context.WithTimeout(context.WithoutCancel(ctx), inspectPatience)
+	defer cancel()
+	verdict, err := r.Site.Verify(inspecting, r.Rules)
+	planted := slices.DeleteFunc(slices.Clone(after.SetAside), func(name string) bool { return slices.Contains(before.SetAside, name) })
+	if err == nil && (verdict.Commit != "" || len(verdict.Rejected) > 0) {
+		r.ended.Snapshot, r.ended.Evidence.RunnerObserved = verdict.Commit, r.observed(verdict, planted)
+	}
+	finding := objection(verdict.Finding, after, planted)
+	switch {
+	case failure != nil && (failure.status != Blocked || finding == nil):
+		return failure
+	case failure != nil:
+		// What Gangway saw weighs more than how the worker ended.
+		finding.Summary += " " + failure.Summary
+		return finding
+	case finding != nil:
+		return finding
+	case err != nil:
+		return haltOf(context.WithoutCancel(ctx), err)
+	case ctx.Err() != nil || len(r.Checks) == 0:
+		return haltOf(ctx, ctx.Err())
+	}
+	return r.check(ctx, verdict)
+}
+
+// objection is nil if nothing stands against the work.
+func objection(finding *worktree.Finding, remains job.Remains, planted []string) *halt {
+	switch {
+	case remains.Survivors > 0:
+		return stop(Blocked, "processes_survived", ReasonToolFailure, "%d process(es) of the run could not be ended, so its files may still change.", remains.Survivors).
+			needs("Ask the owner to end them, then resume the task.")
+	case finding != nil:
+		return stop(Blocked, finding.Code, finding.Reason, "%s", finding.Summary).needs(resumeNeed)
+	case len(planted) > 0:
+		return stop(Blocked, "protected_path", ReasonScopeConflict, "The worker wrote files that programs obey unasked, and they were set aside: %s.", strings.Join(planted, ", ")).
+			needs(resumeNeed)
+	case remains.Unchecked:
+		return stop(Blocked, "protected_path", ReasonScopeConflict, "Gangway could not make sure that the worker left no protected file.").needs(resumeNeed)
+	}
+	return nil
+}
+
+func (r *runner) observed(verdict worktree.Verdict, planted []string) *Observed {
+	o := &Observed{ChangedLines: verdict.ChangedLines, SetAside: planted, Checks: NotRun(r.Checks)}
+	o.ChangedFiles, o.ChangedCount = r.listed(verdict.Changed, maxListBytes)
+	o.RejectedFiles, o.RejectedCount = r.listed(verdict.Rejected, maxListBytes/2)
+	o.IgnoredFiles, _ = r.listed(verdict.Ignored, maxListBytes/8)
+	return o
+}
+
+// listed returns the names that fit, and the number of all if that is more.
+func (r *runner) listed(names []string, room int) (shown []string, count int) {
+	shown = []string{}
+	for _, name := range names {
+		encoded, _ := compact(name) // Any string can be encoded.
+		if room -= len(encoded) + len(","); room < 0 {
+			return shown, len(names)
+		}
+		shown = append(shown, r.scrub.Mask(name))
+	}
+	return shown, 0
+}
+
+func (r *runner) check(ctx context.Context, verdict worktree.Verdict) *halt {
+	r.enter(Verifying, phaseChecking)
+	observed := r.ended.Evidence.RunnerObserved
+	finding, err := r.Site.Checking(ctx, verdict, func(setUpAgain bool) (err error) {
+		if setUpAgain {
+			err = r.setUp(ctx)
+		}
+		if err == nil {
+			observed.Checks = r.checker().Run(ctx, r.Checks)
+		}
+		return err
+	})
+	for _, result := range observed.Checks {
+		result.Output = ""
+		r.record("check.completed", result)
+	}
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return haltOf(ctx, err)
+	}
+	if blocker := CheckFailure(observed.Checks); blocker != nil {
+		code := "check_failed"
+		if blocker.Reason != ReasonTestFailure {
+			code = "check_not_run"
+		}
+		return &halt{Blocked, code, *blocker}
+	}
+	return objection(finding, r.shop.Clear(), nil)
+}
