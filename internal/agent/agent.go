@@ -79,6 +79,8 @@ type Brief struct {
 	Conversation string `json:"conversation,omitempty"`
 	// Sandbox is the kind that [Host.Start] applies: bubblewrap, landlock, seatbelt or none.
 	Sandbox string `json:"sandbox,omitempty"`
+	// Caches are further folders that the sandbox lets commands write in. An agent's own sandbox is told of them.
+	Caches []string `json:"caches,omitempty"`
 	// Env is [Inheritance.Env]. It holds secrets, so it is never stored.
 	Env []string `json:"-"`
 }
