@@ -152,7 +152,17 @@ func expectCalls(m *harness.Machine, want ...string) {
 func codex(modelSetting string) func(*testing.T, *harness.Machine, *model.API) string {
 	return func(t *testing.T, m *harness.Machine, api *model.API) string {
 		m.Env = append(m.Env, "SCRIPTED_KEY=dummy")
-		m.Write("../home/.codex/config.toml", modelSetting+`
+		m.Write("../home/.codex/config.toml", codexSettings(modelSetting, api.URL))
+		run(m, harness.Binary(t), "setup", "codex", "--yes")
+		// Nobody is there to approve a call, and setup leaves that choice to the user.
+		return run(m, node(t), installed(t, "@openai/codex/bin/codex.js"), "exec", "--ephemeral",
+			"-c", `mcp_servers.gangway.default_tools_approval_mode="approve"`, "-c", "mcp_servers.gangway.required=true",
+			"-c", "mcp_servers.gangway.startup_timeout_sec=60", prompt).Stdout
+	}
+}
+
+func codexSettings(modelSetting, url string) string {
+	return modelSetting + `
 model_provider = "scripted"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -161,18 +171,12 @@ features = { plugins = false, apps = false, unbounded_connection_retries = false
 
 [model_providers.scripted]
 name = "scripted"
-base_url = "`+api.URL+`/v1"
+base_url = "` + url + `/v1"
 env_key = "SCRIPTED_KEY"
 wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 0
-`)
-		run(m, harness.Binary(t), "setup", "codex", "--yes")
-		// Nobody is there to approve a call, and setup leaves that choice to the user.
-		return run(m, node(t), installed(t, "@openai/codex/bin/codex.js"), "exec", "--ephemeral",
-			"-c", `mcp_servers.gangway.default_tools_approval_mode="approve"`, "-c", "mcp_servers.gangway.required=true",
-			"-c", "mcp_servers.gangway.startup_timeout_sec=60", prompt).Stdout
-	}
+`
 }
 
 func claudeCode(t *testing.T, m *harness.Machine, api *model.API) string {

@@ -187,4 +187,3 @@ func (r *claudeRun) report(m claudeMessage) {
 		}
 	}
 }
-

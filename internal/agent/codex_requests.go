@@ -15,10 +15,10 @@ const (
 )
 
 type codexRequest struct {
-	ItemID, Reason, Command, Cwd string
-	NetworkApprovalContext                  json.RawMessage
-	Permissions, AdditionalPermissions      map[string]json.RawMessage
-	Questions                               []struct {
+	ItemID, Reason, Command, Cwd       string
+	NetworkApprovalContext             json.RawMessage
+	Permissions, AdditionalPermissions map[string]json.RawMessage
+	Questions                          []struct {
 		ID, Question string
 		IsSecret     bool
 		Options      []Option

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-func (a *API) messages(body []byte) ([]object, error) {
+func messages(body []byte, next func(Turn) Step) ([]object, error) {
 	var request struct {
 		Model    string
 		Tools    []json.RawMessage
@@ -14,7 +14,7 @@ func (a *API) messages(body []byte) ([]object, error) {
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, err
 	}
-	turn := Turn{Request: string(body)}
+	var turn Turn
 	for _, message := range request.Messages {
 		var blocks []struct {
 			Type    string
@@ -30,7 +30,7 @@ func (a *API) messages(body []byte) ([]object, error) {
 	// A request with no tools is the host's own errand, such as a title for the conversation.
 	step := Step{Say: "OK"}
 	if len(request.Tools) > 0 {
-		step = a.next(turn)
+		step = next(turn)
 	}
 	id := fmt.Sprint(len(request.Messages))
 	block, delta, stop := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": step.Say}, "end_turn"

@@ -1,5 +1,5 @@
 // Package model is a scripted model API on loopback, for tests that run real
-// agent CLIs. It speaks OpenAI's Responses and Anthropic's Messages.
+// agent CLIs. It speaks OpenAI's Responses, Anthropic's Messages and Gemini's API.
 package model
 
 import (
@@ -19,6 +19,7 @@ type Turn struct {
 	Results []string
 	// Request is the whole body.
 	Request string
+	Header  http.Header
 }
 
 // Step is the model's answer: a call if Tool is set, and else the last words of the turn.
@@ -27,6 +28,12 @@ type Step struct {
 	Server, Tool string
 	Input        map[string]any
 	Say          string
+	// Direct calls a tool as a function even where the model has JavaScript for the others.
+	Direct bool
+	// After holds the answer back until it is closed, or the request is withdrawn.
+	After <-chan struct{}
+	// Status, if set, refuses the request, with Say as the error's message.
+	Status int
 }
 
 // Script decides each step. Its error fails the test and ends the turn.
@@ -46,8 +53,9 @@ type API struct {
 func Start(t testing.TB, script Script) *API {
 	api := &API{t: t, script: script}
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/responses", api.serve(api.responses))
-	mux.HandleFunc("POST /v1/messages", api.serve(api.messages))
+	mux.HandleFunc("POST /v1/responses", api.serve(responses))
+	mux.HandleFunc("POST /v1/messages", api.serve(messages))
+	mux.HandleFunc("POST /v1beta/models/{call}", api.serve(generateContent))
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	api.URL = server.URL
@@ -57,23 +65,53 @@ func Start(t testing.TB, script Script) *API {
 // object is a JSON object on its way out.
 type object = map[string]any
 
-// serve streams the events that answer gives, each named by its type.
-func (a *API) serve(answer func(body []byte) ([]object, error)) http.HandlerFunc {
+// dialect reads a request, gets the step for it from next, and returns the events that tell it.
+type dialect func(body []byte, next func(Turn) Step) ([]object, error)
+
+func (a *API) serve(answer dialect) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
 			return // The host withdrew the request.
 		}
-		events, err := answer(body)
+		var step Step
+		events, err := answer(body, func(turn Turn) Step {
+			turn.Request, turn.Header = string(body), r.Header
+			step = a.next(turn)
+			return step
+		})
 		if err != nil {
 			a.t.Errorf("%s: %v", r.URL.Path, err)
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
+			step = Step{Status: http.StatusBadRequest, Say: err.Error()}
 		}
-		w.Header().Set("Content-Type", "text/event-stream")
-		for _, event := range events {
-			fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], encode(event))
+		if step.After != nil {
+			select {
+			case <-step.After:
+			case <-r.Context().Done():
+			case <-a.t.Context().Done():
+			}
 		}
+		switch {
+		case step.Status != 0:
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(step.Status)
+			fmt.Fprint(w, encode(object{"type": "error", "error": object{"code": step.Status, "message": step.Say}}))
+		case strings.HasSuffix(r.URL.Path, ":generateContent"), strings.HasSuffix(r.URL.Path, ":countTokens"):
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, encode(events[0]))
+		default:
+			stream(w, events)
+		}
+	}
+}
+
+func stream(w http.ResponseWriter, events []object) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, event := range events {
+		if name, named := event["type"]; named {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		fmt.Fprintf(w, "data: %s\n\n", encode(event))
 	}
 }
 

@@ -17,7 +17,7 @@ func runsCode(tools []offeredTool) bool {
 	return slices.ContainsFunc(tools, func(t offeredTool) bool { return t.Type == "custom" && t.Name == "exec" || runsCode(t.Tools) })
 }
 
-func (a *API) responses(body []byte) ([]object, error) {
+func responses(body []byte, next func(Turn) Step) ([]object, error) {
 	var request struct {
 		Tools []offeredTool
 		Input []struct {
@@ -29,7 +29,7 @@ func (a *API) responses(body []byte) ([]object, error) {
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, err
 	}
-	turn := Turn{Request: string(body)}
+	var turn Turn
 	for _, item := range request.Input {
 		request.Tools = append(request.Tools, item.Tools...)
 		if strings.HasSuffix(item.Type, "_call_output") {
@@ -39,7 +39,7 @@ func (a *API) responses(body []byte) ([]object, error) {
 	id := fmt.Sprint(len(request.Input))
 	return []object{
 		{"type": "response.created", "response": object{"id": "resp_" + id}},
-		{"type": "response.output_item.done", "item": responseItem(a.next(turn), id, runsCode(request.Tools))},
+		{"type": "response.output_item.done", "item": responseItem(next(turn), id, runsCode(request.Tools))},
 		{"type": "response.completed", "response": object{"id": "resp_" + id, "usage": object{"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}}},
 	}, nil
 }
@@ -48,7 +48,7 @@ func responseItem(step Step, id string, asCode bool) object {
 	switch {
 	case step.Tool == "":
 		return object{"type": "message", "role": "assistant", "id": "msg_" + id, "content": []object{{"type": "output_text", "text": step.Say}}}
-	case asCode:
+	case asCode && !step.Direct:
 		show := "text(result);"
 		if step.Server != "" {
 			show = "for (const block of result.content) text(block.text);"
