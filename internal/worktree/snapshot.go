@@ -190,7 +190,11 @@ func (v *visit) stageFiles(ctx context.Context, snap snapshot, now inventory, fi
 	}); err != nil {
 		return fault.FromOS(err, "the snapshot")
 	}
-	return snap.stage.WithFields(present).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin")
+	if err := snap.stage.WithFields(present).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+		return err
+	}
+	// Else git would look at the copies again, under the attributes that come next.
+	return errors.Join(removeAll(snap.stage.dir), os.Mkdir(snap.stage.dir, 0o700))
 }
 
 // copyTo makes a file or link of the same name under another root, and shows its bytes to also.

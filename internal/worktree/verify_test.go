@@ -23,7 +23,7 @@ func TestEveryKindOfChangeIsJudged(t *testing.T) {
 		{"touch", "touch docs/b.txt build/old; cp docs/b.txt t; mv t docs/b.txt; mkdir empty", "", ""},
 		{"edit", "echo x >> docs/b.txt", "scope_violation", "docs/b.txt"},
 		{"name with the scope as prefix", "echo x > src2", "scope_violation", "src2"},
-		{"deletion", "rm -r docs", "scope_violation", "docs/b.txt"},
+		{"deletion", "rm -r docs", "scope_violation", "docs/b.txt docs/link"},
 		{"restored mtime", sameSize("docs/b.txt"), "scope_violation", "docs/b.txt"},
 		{"restored mtime, ignored", sameSize("build/old"), "scope_violation", "build/old"},
 		{"ignored", "echo x > a.log; rm build/old", "scope_violation", "a.log build/old"},
