@@ -19,7 +19,8 @@ func (r Repo) guard() (guard, error) { return r.guardFor(policy.Agent) }
 
 func (r Repo) guardFor(profile policy.Profile) (guard, error) {
 	rules := r.Rules
-	rules.RunsUnasked = r.Client().Unasked
+	// The run itself may be the holder of a lease.
+	rules.RunsUnasked, rules.Busy = r.Client().Unasked, nil
 	rules.Registered = func() ([]string, error) { return r.Registered, nil }
 	// A view needs a workspace on offer to start from.
 	set, err := workspace.NewSet(append(slices.Clip(r.Workspaces), workspace.Spec{Dir: os.DevNull}), rules)

@@ -32,6 +32,7 @@ func newLab(t *testing.T, script string) *lab {
 	t.Setenv("HOME", root)
 	t.Setenv("XDG_CONFIG_HOME", root)
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(root, ".gitconfig"))
 	l.sh(root, `git config --global user.name A; git config --global user.email a@example.com
 		git config --global protocol.file.allow always; git init -q -b main repo; cd repo
 		mkdir src docs; echo one > src/a.txt; echo two > docs/b.txt; printf 'build/\n*.log\n.env\n' > .gitignore
