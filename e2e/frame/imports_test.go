@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"health"},
 	{"task"},
 	{"advisor", "run", "worker"},
-	{"agent", "change", "confine", "content", "git", "hostconfig", "job", "lease", "patch", "pdf", "project", "search", "shell", "secret"},
+	{"agent", "change", "confine", "content", "git", "hostconfig", "job", "lease", "patch", "pdf", "project", "search", "shell", "secret", "worktree"},
 	{"config", "store"},
 	{"workspace"},
 	{"charset", "policy", "screen", "tomltext"},
