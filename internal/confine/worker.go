@@ -69,7 +69,8 @@ func (c *Confiner) FreezeWorker(_ context.Context, authority policy.Authority, w
 		return nil, err
 	}
 	p.Scratch, p.Private = area(filepath.Join(p.Area.temp(), ident.New("t"))), w.Private
-	p.Nests = w.Nests && p.Backend.Kind == sandbox.Bubblewrap
+	// Root would own the files of the kernel's file systems that it could then mount.
+	p.Nests = w.Nests && p.Backend.Kind == sandbox.Bubblewrap && os.Geteuid() != 0
 	if w.Dir == w.Top {
 		p.addOwnTree(view, authority.Workspace, w)
 	} else {

@@ -7,20 +7,13 @@ import (
 	"strings"
 )
 
-const (
-	tempPath = "/tmp"
-	nobody   = "65534"
-)
+const tempPath = "/tmp"
 
 // isolation has no --new-session, which would cost a job its terminal: every
 // job has a session of its own already.
 func (b Backend) isolation(l Layout) []string {
 	args := []string{b.Program, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"}
-	switch {
-	case l.Nests && os.Geteuid() == 0:
-		// To map the id 0 into a further namespace takes a capability.
-		args = append(args, "--uid", nobody, "--gid", nobody)
-	case !l.Nests && b.NoUserNamespaces:
+	if b.NoUserNamespaces && !l.Nests {
 		args = append(args, "--disable-userns")
 	}
 	if !l.Network {
