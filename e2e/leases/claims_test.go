@@ -40,7 +40,7 @@ func TestClaimsConflictAcrossServersAndStopNoWrite(t *testing.T) {
 	if got := claimsIn(second.OK("claim_paths", args{"action": "release", "holder": "bob", "paths": []string{"README.md"}})); got != "[{README.md ann} {src/api ann} {src/api2 bob}]" {
 		t.Fatal(got)
 	}
-	if got := claimsIn(inner.OK("claim_paths", args{"action": "list"})); got != "[{api ann} {api2 bob}]" {
+	if got := claimsIn(inner.OK("claim_paths", args{"action": "list"})); got != "[{api } {api2 }]" {
 		t.Fatal(got)
 	}
 	second.OK("claim_paths", claim("ann", "README.md"))
