@@ -132,9 +132,12 @@ func TestDoubtKeepsTheGuardUntilTheOwnerClearsIt(t *testing.T) {
 	m := harness.NewMachine(t).Delegating("")
 	s := m.Start()
 	id := s.Begin("hold", inPlace())
-	s.Release(id)
-	jobID := s.Ends(id, "completed").Run.JobID
-	// As if the job's record had been lost before any writer asked about it.
+	s.Held(id)
+	jobID := s.Task("get_task", args{"task_id": id, "wait_ms": 0}).Run.JobID
+	harness.Check(t, s.Close())
+	m.Write("released", "")
+	harness.Eventually(t, "the job ends", func() bool { return m.Exists("../state/jobs/" + jobID + "/outcome.json") })
+	// Its record is lost before any server has seen how it ended.
 	dropJob(t, m, jobID)
 	harness.Check(t, os.RemoveAll(filepath.Join(m.State, "jobs", jobID)))
 

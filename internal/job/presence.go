@@ -19,6 +19,11 @@ const (
 	Unknown
 )
 
+// stopped reports whether the outcome shows that none of the job's processes is left.
+func (o Outcome) stopped() bool {
+	return o.Survivors == 0 && (o.Status != Interrupted || proc.FindsAbandoned())
+}
+
 // Presence ends what a job has left behind, and says why if it cannot be sure that nothing is.
 func (e *Engine) Presence(ctx context.Context, id string) (_ Presence, why string) {
 	j, err := e.Get(ctx, id)

@@ -90,13 +90,18 @@ func (l *Leases) Take(ctx context.Context, r Request) (*Held, error) {
 func (h *Held) HandOver(ctx context.Context) {
 	// Without the note, the job holds the lease all the same, for as long as it is on record.
 	_ = h.leases.ledger.EditLeases(context.WithoutCancel(ctx), false, func(e store.LeaseEdit) error { return e.HandOver(h.Token) })
-	_ = h.lifeline.Close()
+	h.letGo()
 }
 
 // Release ends a lease that was not handed over.
 func (h *Held) Release(ctx context.Context) {
-	_ = h.lifeline.Close()
+	h.letGo()
 	_ = h.leases.drop(context.WithoutCancel(ctx), h.Token) // Without its lifeline, the next writer drops it.
+}
+
+func (h *Held) letGo() {
+	_ = h.lifeline.Close()
+	_ = os.Remove(h.lifeline.Name()) // One that stays is not held.
 }
 
 func (l *Leases) lifeline(token int64) string {
