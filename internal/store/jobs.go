@@ -88,10 +88,17 @@ func (l *Ledger) JobsBefore(ctx context.Context, seq int64, onlyUnfinished bool,
 	return collect(ctx, l, scanJob, selectJobs+where+` ORDER BY seq DESC LIMIT ?`, seq, limit)
 }
 
-// FinishJob takes in a job's outcome. The first one stands.
-func (l *Ledger) FinishJob(ctx context.Context, j Job) error {
-	return l.changeJobs(ctx, `UPDATE jobs SET status = ?, outcome = ?, finished_at = ?, stored_bytes = ? WHERE finished_at IS NULL AND id = ?`,
-		[]string{j.ID}, j.Status, j.Outcome, j.FinishedAt.UnixMilli(), j.StoredBytes)
+// FinishJob takes in a job's outcome. The first one stands. If all its processes
+// have stopped, its leases end too, before retention can drop the proof of that.
+func (l *Ledger) FinishJob(ctx context.Context, j Job, stopped bool) error {
+	return l.write(ctx, survivesCrash, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `UPDATE jobs SET status = ?, outcome = ?, finished_at = ?, stored_bytes = ? WHERE finished_at IS NULL AND id = ?`,
+			j.Status, j.Outcome, j.FinishedAt.UnixMilli(), j.StoredBytes, j.ID)
+		if err == nil && stopped {
+			_, err = tx.ExecContext(ctx, `DELETE FROM leases WHERE job_id = ?`, j.ID)
+		}
+		return err
+	})
 }
 
 // MarkJobDelivered notes that a caller has been given a job's outcome.
