@@ -92,6 +92,7 @@ func (h *host) close() {
 
 // Start implements agent.Host.
 func (h *host) Start(launch agent.Launch) (*agent.Process, error) {
+	h.scrub.add(SecretsIn(launch.Env))
 	dir := cmp.Or(launch.Dir, h.Site.WorkDir())
 	p, err := h.shop.Start(h.living, job.Command{
 		Policy: agentPolicy, Argv: launch.Argv, Dir: dir, Env: slices.Concat(h.env, []string{"PWD=" + dir}, launch.Env), Fed: true,

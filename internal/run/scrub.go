@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
+	"gangway/internal/confine"
 	"gangway/internal/secret/mask"
 	"gangway/internal/workspace"
 )
@@ -26,9 +28,12 @@ const outsideMark = "<outside-workdir>"
 
 // Scrubber makes a worker's or a check's words fit to store and to show.
 type Scrubber struct {
-	// secrets is nil if there are none.
-	secrets *mask.Set
-	places  []place
+	places []place
+
+	mu      sync.Mutex
+	secrets []mask.Secret
+	// set is nil if there are none.
+	set *mask.Set
 }
 
 // place is a folder of the host, and what stands for it alone and before a name.
@@ -37,9 +42,7 @@ type place struct{ dir, alone, before string }
 // NewScrubber makes paths in dir relative, and hides where the other folders are.
 func NewScrubber(dir string, others []string, secrets ...mask.Secret) *Scrubber {
 	s := &Scrubber{}
-	if len(secrets) > 0 {
-		s.secrets = mask.NewSet(secrets...)
-	}
+	s.add(secrets)
 	for i, dir := range append([]string{dir}, others...) {
 		p := place{alone: outsideMark, before: outsideMark + "/"}
 		if i == 0 {
@@ -55,13 +58,30 @@ func NewScrubber(dir string, others []string, secrets ...mask.Secret) *Scrubber 
 	return s
 }
 
+func (s *Scrubber) add(secrets []mask.Secret) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	known := len(s.secrets)
+	for _, secret := range secrets {
+		if !slices.ContainsFunc(s.secrets, func(other mask.Secret) bool { return bytes.Equal(other.Value, secret.Value) }) {
+			s.secrets = append(s.secrets, secret)
+		}
+	}
+	if len(s.secrets) > known {
+		s.set = mask.NewSet(s.secrets...)
+	}
+}
+
 // Mask hides the secrets alone.
 func (s *Scrubber) Mask(text string) string {
-	if s.secrets == nil || len(text) < shortestSecret {
+	s.mu.Lock()
+	set := s.set
+	s.mu.Unlock()
+	if set == nil || len(text) < shortestSecret {
 		return text
 	}
 	var masked strings.Builder
-	filter := s.secrets.Writer(&masked)
+	filter := set.Writer(&masked)
 	_, _ = io.WriteString(filter, text) // A builder takes everything.
 	_ = filter.Close()
 	return masked.String()
@@ -172,7 +192,7 @@ const mostFields = 32
 // secretsOf are the values of an agent's variables, and the tokens in its login files.
 func secretsOf(env, logins []string) (secrets []mask.Secret) {
 	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); len(strings.TrimSpace(value)) >= shortestSecret && !strings.HasSuffix(name, "MODEL") {
+		if name, value, _ := strings.Cut(entry, "="); len(strings.TrimSpace(value)) >= shortestSecret && !isSetting(name, value) {
 			secrets = append(secrets, mask.Secret{Name: name, Value: []byte(value)})
 		}
 	}
@@ -186,6 +206,26 @@ func secretsOf(env, logins []string) (secrets []mask.Secret) {
 		}
 	}
 	return secrets
+}
+
+// isSetting picks the variables whose values a report may well hold for other reasons.
+func isSetting(name, value string) bool {
+	if secretive(name) {
+		return false
+	}
+	return filepath.IsAbs(value) || slices.ContainsFunc([]string{"MODEL", "REGION", "LOCATION"}, func(end string) bool { return strings.HasSuffix(name, end) })
+}
+
+func secretive(name string) bool {
+	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSW", "CREDENTIAL"}, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
+}
+
+// SecretsIn picks what to mask from a whole environment: the owner may pass on tokens, and a proxy may hold a password.
+func SecretsIn(env []string) []mask.Secret {
+	return secretsOf(slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return !confine.HoldsLogin(value) && !secretive(name)
+	}), nil)
 }
 
 // tokensIn takes the long words of a file that have a digit and are no plain path or address.

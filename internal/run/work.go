@@ -6,13 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"gangway/internal/agent"
-	"gangway/internal/confine"
 	"gangway/internal/job"
-	"gangway/internal/secret/mask"
 )
 
 // What a reply has room for.
@@ -82,15 +79,6 @@ func load(shop *job.Shop) (*runner, error) {
 	return r, nil
 }
 
-// SecretsIn picks what to mask from an [Environment]: the owner may pass on tokens, and a proxy may hold a password.
-func SecretsIn(env []string) []mask.Secret {
-	return secretsOf(slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, value, _ := strings.Cut(entry, "=")
-		secretive := func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }
-		return !confine.HoldsLogin(value) && !slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSW", "CREDENTIAL"}, secretive)
-	}), nil)
-}
-
 func (r *runner) sandbox() string { return r.shop.Work().Policies[agentPolicy].Name() }
 
 // attempt returns nil if the run completes.
@@ -125,6 +113,7 @@ func (r *runner) delegate(h *host) (*agent.Claims, error) {
 	brief.Sandbox, brief.Env = r.sandbox(), r.agentEnv
 	r.enter(Running, phaseWorking)
 	result, err := h.work(brief)
+	r.scrub.add(secretsOf(nil, r.Logins)) // The agent may have refreshed one.
 	if err != nil {
 		return nil, err
 	}
