@@ -67,8 +67,11 @@ profiles:
 
 // Task is the contract's Task, as a client decodes it.
 type Task struct {
-	*Reply `json:"-"`
-	Task   struct {
+	// JSON and Fields are those of the [Reply].
+	JSON   string         `json:"-"`
+	Fields map[string]any `json:"-"`
+
+	Task struct {
 		ID           string `json:"task_id"`
 		Status       string
 		Revision     int
@@ -106,8 +109,9 @@ type Task struct {
 // Task calls a tool that must answer with a task.
 func (s *Server) Task(name string, args Args) Task {
 	s.Machine.T.Helper()
-	task := Task{Reply: s.OK(name, args)}
-	task.Decode(&task)
+	reply := s.OK(name, args)
+	task := Task{JSON: reply.JSON, Fields: reply.Fields}
+	reply.Decode(&task)
 	return task
 }
 

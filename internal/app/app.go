@@ -20,6 +20,7 @@ import (
 	"gangway/internal/job"
 	"gangway/internal/lease"
 	"gangway/internal/policy"
+	"gangway/internal/run"
 	"gangway/internal/secret"
 	"gangway/internal/shell"
 	"gangway/internal/store"
@@ -93,7 +94,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 	a.Jobs.Confiner = a.Confiner
 	a.Tasks = &task.Engine{
 		Settings: settings, Ledger: a.Ledger, Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Log: a.Log,
-		Workers: a.Workers, Leases: a.Leases,
+		Workers: a.Workers, Leases: a.Leases, Runner: &run.Engine{StateDir: settings.StateDir, Jobs: a.Jobs},
 	}
 	toolsets := make([]tool.Toolset, len(settings.Toolsets))
 	for i, name := range settings.Toolsets {

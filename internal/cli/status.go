@@ -44,16 +44,17 @@ type machineStatus struct {
 	StateDir    string            `json:"state_dir"`
 	Workspaces  []workspaceStatus `json:"workspaces"`
 	Jobs        []job.Job         `json:"running_jobs"`
+	Tasks       []taskStatus      `json:"tasks"`
 	Calls       []store.Call      `json:"recent_calls"`
 	Changes     []store.Change    `json:"recent_changes"`
-	// Error is why the three lists above may be incomplete.
+	// Error is why the four lists above may be incomplete.
 	Error *fault.Error `json:"error,omitempty"`
 }
 
 func statusCommand(flags *shared) *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show the settings in force, running jobs, and recent calls and changes",
+		Short: "Show the settings in force, running jobs and tasks, and recent calls and changes",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return flags.withApp(cmd, func(a *app.App) (err error) {
@@ -77,7 +78,7 @@ func gatherStatus(ctx context.Context, a *app.App) machineStatus {
 	status := machineStatus{
 		Version: app.Version(), Profile: s.Profile, Toolsets: s.Toolsets, Protocol: s.Protocol, Env: s.Env,
 		ConfigFile: s.ConfigFile, ConfigFound: s.ConfigFound, StateDir: s.StateDir,
-		Workspaces: []workspaceStatus{}, Jobs: []job.Job{}, Calls: []store.Call{}, Changes: []store.Change{},
+		Workspaces: []workspaceStatus{}, Jobs: []job.Job{}, Tasks: []taskStatus{}, Calls: []store.Call{}, Changes: []store.Change{},
 	}
 	for _, w := range a.Workspaces.All() {
 		status.Workspaces = append(status.Workspaces, workspaceStatus{w.Alias, w.Dir, !w.Available(), w.ReadOnly, w.Deny, w.Writable})
@@ -87,10 +88,12 @@ func gatherStatus(ctx context.Context, a *app.App) machineStatus {
 		return status
 	}
 	jobs, jobsErr := a.Jobs.Active(ctx, nil)
+	tasks, tasksErr := tasksOfNote(ctx, a)
+	status.Tasks = tasks
 	calls, callsErr := a.Ledger.RecentCalls(ctx, recentEntries)
 	changes, changesErr := a.Ledger.RecentChanges(ctx, recentEntries)
 	status.Jobs, status.Calls, status.Changes = append(status.Jobs, jobs...), append(status.Calls, calls...), append(status.Changes, changes...)
-	if err := errors.Join(jobsErr, callsErr, changesErr); err != nil {
+	if err := errors.Join(jobsErr, tasksErr, callsErr, changesErr); err != nil {
 		status.Error = fault.From(err)
 	}
 	return status
@@ -124,6 +127,12 @@ func (s machineStatus) print(out io.Writer) error {
 	heading("Running jobs", len(s.Jobs))
 	for _, j := range s.Jobs {
 		row(j.ID, string(j.Status), j.Duration().Round(time.Second).String(), j.Authority.Workspace, j.Label)
+	}
+	if len(s.Tasks) > 0 {
+		heading("Tasks", len(s.Tasks))
+	}
+	for _, t := range s.Tasks {
+		row(t.cells()...)
 	}
 	heading("Recent calls", len(s.Calls))
 	for _, c := range s.Calls {

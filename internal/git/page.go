@@ -19,6 +19,13 @@ type Page struct {
 	Binary bool
 }
 
+// PageOf is the part of a text that falls inside a window.
+func PageOf(text []byte, window Window) Page {
+	p := pager{Window: window}
+	_, _ = p.Write(text) // It fails only to say that it has enough.
+	return p.page()
+}
+
 // pager keeps what falls inside a window, and ends the writing with errEnough once it is full.
 type pager struct {
 	Window

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"path/filepath"
 
 	"gangway/internal/config"
 	"gangway/internal/confine"
@@ -15,6 +14,7 @@ import (
 	"gangway/internal/job"
 	"gangway/internal/lease"
 	"gangway/internal/policy"
+	"gangway/internal/run"
 	"gangway/internal/store"
 	"gangway/internal/worker"
 	"gangway/internal/workspace"
@@ -29,6 +29,7 @@ type Engine struct {
 	Workspaces *workspace.Set
 	Git        *git.Client
 	Jobs       *job.Engine
+	Runner     *run.Engine
 	Confiner   *confine.Confiner
 	Workers    *worker.Registry
 	Leases     *lease.Leases
@@ -48,7 +49,7 @@ type Ref struct {
 }
 
 // dir holds what must outlive the jobs of a task.
-func (e *Engine) dir(id string) string { return filepath.Join(e.Settings.StateDir, "tasks", id) }
+func (e *Engine) dir(id string) string { return run.TaskDir(e.Settings.StateDir, id) }
 
 // load reads a task as the ledger has it, and checks no authority.
 func (e *Engine) load(ctx context.Context, id string) (Task, error) {
@@ -89,18 +90,13 @@ func decode(row store.Task) (Task, error) {
 func (t Task) rows() (store.TaskRevision, error) {
 	record, recordErr := json.Marshal(t)
 	receipt, receiptErr := json.Marshal(t.Receipt)
-	run, runErr := json.Marshal(t.Run)
+	latest, runErr := json.Marshal(t.Run)
 	rows := store.TaskRevision{
 		Task:    store.Task{ID: t.ID, Authority: t.Authority, Status: string(t.Status), Revision: t.Revision, Record: string(record)},
-		Receipt: string(receipt), Run: string(run),
+		Receipt: string(receipt), Run: string(latest),
 	}
 	if t.Run != nil {
 		rows.RunID = t.Run.ID
 	}
 	return rows, errors.Join(recordErr, receiptErr, runErr)
-}
-
-// Get returns a task that the caller covers.
-func (e *Engine) Get(ctx context.Context, by Actor, id string) (Task, error) {
-	return e.authorized(ctx, by, id)
 }

@@ -3,9 +3,13 @@
 package task
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"gangway/internal/policy"
+	"gangway/internal/run"
+	"gangway/internal/worktree"
 )
 
 // Status is where a task stands.
@@ -90,9 +94,27 @@ type Task struct {
 	// Feedback is for the next run.
 	Feedback string `json:"feedback,omitempty"`
 
-	// Run is the latest, or nil.
-	Run *Run `json:"run,omitempty"`
-	// VerifiedCommit holds exactly what passed verification, while the task is completed.
+	// Conversation is the agent's, and HomeOf the task that began it, whose private home it lives in.
+	Conversation Conversation `json:"conversation,omitzero"`
+	HomeOf       string       `json:"home_of"`
+
+	// Site is set by the first run. Its Base is empty until a tree has been begun, and Prepared says that it was finished.
+	Site     *worktree.Site `json:"site,omitempty"`
+	Prepared bool           `json:"prepared,omitempty"`
+	// Includes are the dependencies whose unmerged changes the tree started with.
+	Includes []string `json:"includes,omitempty"`
+	// Kept says why a worktree that was due to go is still there, and KeptAt when retention last looked.
+	Kept   string    `json:"kept,omitempty"`
+	KeptAt time.Time `json:"kept_at,omitzero"`
+	// Removed says that the worktree is gone, and RescuedTo which ref took its unmerged work.
+	Removed   bool   `json:"removed,omitempty"`
+	RescuedTo string `json:"rescued_to,omitempty"`
+
+	// Run is the latest, or nil. Resuming clears Blocker, Evidence and VerifiedCommit.
+	Run      *Run          `json:"run,omitempty"`
+	Blocker  *run.Blocker  `json:"blocker,omitempty"`
+	Evidence *run.Evidence `json:"evidence,omitempty"`
+	// VerifiedCommit holds exactly what passed verification.
 	VerifiedCommit string `json:"verified_commit,omitempty"`
 	MergedCommit   string `json:"merged_commit,omitempty"`
 
@@ -109,7 +131,40 @@ type Run struct {
 	CallID        string           `json:"call_id"`
 	Authority     policy.Authority `json:"authority"`
 	WorkerProfile string           `json:"worker_profile,omitempty"`
+	KeyHash       string           `json:"key_hash,omitempty"`
 	CreatedAt     time.Time        `json:"created_at"`
+	Deadline      time.Time        `json:"deadline_at"`
+	// Recovered says that the owner asked for it to be stopped with [Engine.Recover].
+	Recovered bool `json:"recovered,omitempty"`
+
+	// The rest is from the run's own files. The ledger's copy is current once there is an Outcome.
+	Status         run.Status   `json:"status"`
+	Phase          string       `json:"phase,omitempty"`
+	WaitingFor     []string     `json:"-"`
+	Pending        *run.Request `json:"-"`
+	ManifestSHA256 string       `json:"manifest_sha256,omitempty"`
+	Base           string       `json:"base,omitempty"`
+	Warnings       []string     `json:"warnings,omitempty"`
+	Outcome        *run.Outcome `json:"outcome,omitempty"`
+}
+
+// Conversation is an agent's own memory of its work, which only the same worker profile can continue.
+type Conversation struct {
+	ID      string `json:"id"`
+	Profile string `json:"worker_profile"`
+}
+
+// Worktree is the counterpart of the workspace in the task's worktree, or empty if it has none and expects none.
+func (t Task) Worktree() string {
+	if t.Site == nil || t.Site.InPlace || t.Removed || t.Site.Base == "" && t.Status != Running {
+		return ""
+	}
+	return t.Site.WorkDir()
+}
+
+// Title is the start of the goal, on one line.
+func (t Task) Title() string {
+	return fmt.Sprintf("%.100s", strings.Join(strings.Fields(t.Payload.Goal), " "))
 }
 
 // Receipt proves one revision.

@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"gangway/internal/fault"
+	"gangway/internal/run"
 )
 
 // lockPatience is within the time that hosts give a call.
@@ -31,26 +32,42 @@ type step struct {
 
 // locked runs act on a task that the caller covers, and returns the task as
 // act left it. No process changes the task meanwhile, and a crash frees it.
-// It must not be nested for one task, and act must not wait for a job.
+// It must not be nested for one task, and other calls wait for act.
 func (e *Engine) locked(ctx context.Context, by Actor, ref Ref, act func(*Task) error) (Task, error) {
 	if _, err := e.authorized(ctx, by, ref.ID); err != nil {
 		return Task{}, err
 	}
-	unlock, err := e.lock(ctx, ref.ID)
+	return e.hold(ctx, ref.ID, func(t *Task) error {
+		if err := ref.check(*t); err != nil {
+			return err
+		}
+		return act(t)
+	})
+}
+
+// hold is locked for Gangway itself. act gets the task with its run's outcome taken in.
+func (e *Engine) hold(ctx context.Context, id string, act func(*Task) error) (Task, error) {
+	unlock, err := e.lock(ctx, id)
 	if err != nil {
 		return Task{}, err
 	}
 	defer unlock()
-	t, err := e.load(ctx, ref.ID)
-	if err != nil {
-		return Task{}, err
+	t, err := e.load(ctx, id)
+	if err == nil {
+		err = e.settle(ctx, &t)
 	}
-	if ref.Revision != 0 && ref.Revision != t.Revision {
-		return Task{}, fault.New(fault.Conflict, "revision_mismatch", "%s is %s at revision %d, not %d.", t.ID, t.Status, t.Revision, ref.Revision).
-			WithHint("Read it with get_task, and decide again.")
+	if err == nil {
+		err = act(&t)
 	}
-	err = act(&t)
 	return t, err
+}
+
+func (ref Ref) check(t Task) error {
+	if ref.Revision == 0 || ref.Revision == t.Revision {
+		return nil
+	}
+	return fault.New(fault.Conflict, "revision_mismatch", "%s is %s at revision %d, not %d.", t.ID, t.Status, t.Revision, ref.Revision).
+		WithHint("Read it with get_task, and decide again.")
 }
 
 func (e *Engine) lock(ctx context.Context, id string) (unlock func(), err error) {
@@ -88,6 +105,10 @@ func (e *Engine) advance(ctx context.Context, by Actor, t *Task, s step) error {
 	}
 	next.stamp(by, s, t.Status)
 	rows, err := next.rows()
+	// Dependents hear first: if this process dies now, they at worst wait or are blocked, and never build on withdrawn work.
+	if err == nil && next.standing() != t.standing() {
+		err = run.WriteStanding(e.Settings.StateDir, t.ID, next.standing())
+	}
 	if err != nil {
 		return err
 	}
@@ -119,7 +140,7 @@ func changedMeanwhile(id string) error {
 
 func (t *Task) stamp(by Actor, s step, previous Status) {
 	t.Revision++
-	t.UpdatedAt = time.Now().UTC().Truncate(time.Millisecond)
+	t.UpdatedAt = now()
 	t.Receipt = Receipt{
 		TaskID: t.ID, Action: s.action, PreviousStatus: previous, Status: t.Status, Revision: t.Revision,
 		Note: s.note, Account: by.Account, CallID: by.CallID, At: t.UpdatedAt,
@@ -130,26 +151,9 @@ func (t *Task) stamp(by Actor, s step, previous Status) {
 }
 
 // allows refuses an action unless the task has one of the statuses.
-func (t *Task) allows(action string, from ...Status) error {
+func (t Task) allows(action string, from ...Status) error {
 	if slices.Contains(from, t.Status) {
 		return nil
 	}
 	return fault.New(fault.Conflict, "illegal_transition", "%s is %s, which rules out %s.", t.ID, t.Status, action).WithHint("%s", t.NextStep())
-}
-
-// NextStep says what the owner can do with the task as it stands.
-func (t *Task) NextStep() string {
-	switch {
-	case t.Status == Ready:
-		return "Start it with delegate_task."
-	case t.Status == Running:
-		return "Wait with get_task, or cancel it with update_task."
-	case t.Status == Blocked, t.Status == Failed:
-		return "Resume it with feedback, or cancel it, with update_task."
-	case t.Status == Completed && t.MergedCommit == "" && t.Isolation == InWorktree:
-		return "Review its diff with read_task_output, then call merge_task, or resume it with feedback."
-	case t.Status == Closed:
-		return "Create a new task."
-	}
-	return "Close it with update_task, or create a follow-up task."
 }

@@ -14,7 +14,14 @@ type handlers struct {
 func Tools(engine *task.Engine) []*tool.Tool {
 	h := handlers{engine: engine}
 	return []*tool.Tool{
+		h.createTask(),
+		h.delegateTask(),
 		h.getTask(),
+		h.listTasks(),
+		h.readTaskOutput(),
+		h.respondToApproval(),
+		h.replyToTask(),
+		h.updateTask(),
 		h.listWorkerProfiles(),
 		h.claimPaths(),
 	}
