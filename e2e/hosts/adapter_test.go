@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -217,8 +218,12 @@ func TestAdapterReadOnlyChangesNothing(t *testing.T) {
 
 func TestAdapterBoundsTheResult(t *testing.T) {
 	eachAgent(t, oncePerAdapter, func(t *testing.T, cli agentCLI) {
-		const line = "A \"quoted\" café, and 32 bytes.\n"
-		whole := strings.Repeat(line, agent.MaxResultBytes/len(line)-1) + strings.Repeat("x", len(line))
+		// Gemini CLI stops a model that repeats itself.
+		var text strings.Builder
+		for i := range agent.MaxResultBytes / 32 {
+			fmt.Fprintf(&text, "\"café\" %023x\n", uint64(i)*0x9e3779b97f4a7c15)
+		}
+		whole := text.String()[:agent.MaxResultBytes-1] + "."
 		say := whole
 		b := newBench(t, cli, func(model.Turn) (model.Step, error) { return model.Step{Say: say}, nil })
 		b.expectResult(whole)

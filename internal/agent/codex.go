@@ -23,7 +23,6 @@ type codexMessage struct {
 // codexRun is one conversation with the server. Only its loop touches its fields.
 type codexRun struct {
 	*child
-	nests   bool
 	apiKey  string
 	waiting waiting
 
@@ -52,10 +51,10 @@ func (codexServer) Run(ctx context.Context, brief Brief, host Host) (Result, err
 	}
 	defer ready.leave()
 	r := &codexRun{
-		nests: s.codexNests(ctx, ready.env), apiKey: ready.apiKey, unsent: []string{s.Prompt()},
+		apiKey: ready.apiKey, unsent: []string{s.Prompt()},
 		replies: map[int]func(codexMessage) error{}, answers: make(chan string), changes: map[string][]FileChange{},
 	}
-	if r.child, err = s.start(ready.env, "app-server"); err != nil {
+	if r.child, err = s.start(ready.env, append([]string{"app-server"}, s.codexSandbox(ctx, ready.env)...)...); err != nil {
 		return Result{}, err
 	}
 	defer r.waiting.close()
@@ -151,7 +150,7 @@ func (r *codexRun) logIn(reply codexMessage) error {
 }
 
 func (r *codexRun) openThread() {
-	method, params := "thread/start", object{"cwd": r.Dir, "sandbox": r.codexMode(), "approvalPolicy": "on-request", "approvalsReviewer": "user"}
+	method, params := "thread/start", object{"cwd": r.Dir, "approvalPolicy": "on-request", "approvalsReviewer": "user"}
 	if r.Profile.ReadOnly {
 		params["approvalPolicy"] = "never"
 	}
@@ -189,9 +188,6 @@ func (r *codexRun) deliver() {
 			return nil
 		})
 		return
-	}
-	if !r.nests {
-		params["sandboxPolicy"] = object{"type": "externalSandbox", "networkAccess": "enabled"}
 	}
 	r.call("turn/start", params, func(reply codexMessage) error {
 		if reply.Error != nil {

@@ -17,11 +17,7 @@ func (codexExec) Run(ctx context.Context, brief Brief, host Host) (Result, error
 		return Result{}, err
 	}
 	defer ready.leave()
-	mode := s.codexMode()
-	if !s.codexNests(ctx, ready.env) {
-		mode = "danger-full-access" // exec has no other name for a sandbox that lies outside it.
-	}
-	args := []string{"exec", "--json", "--skip-git-repo-check", "--sandbox", mode}
+	args := append([]string{"exec", "--json", "--skip-git-repo-check"}, s.codexSandbox(ctx, ready.env)...)
 	if s.Conversation != "" {
 		args = append(args, "resume", "--", s.Conversation)
 	}

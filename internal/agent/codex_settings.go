@@ -165,6 +165,16 @@ func (s *session) codexMode() string {
 	return "workspace-write"
 }
 
+// codexSandbox returns the arguments that choose how Codex confines its commands.
+func (s *session) codexSandbox(ctx context.Context, env []string) []string {
+	if s.codexNests(ctx, env) {
+		return []string{"-c", "sandbox_mode=" + compact(s.codexMode())}
+	}
+	// Under this profile Codex builds no sandbox, yet still asks before a command for which
+	// the model wants more rights. Under its own mode for an outer sandbox it would never ask.
+	return []string{"-c", `default_permissions="gangway"`, "-c", `permissions.gangway={filesystem={":root"="write"},network={enabled=true}}`}
+}
+
 // codexNests reports whether Codex is to use its own sandbox. It is let off
 // only where that was seen to fail inside Gangway's, which then holds alone.
 func (s *session) codexNests(ctx context.Context, env []string) bool {

@@ -58,7 +58,7 @@ func oversized() error {
 // providerError sorts a failure by its words: the CLIs share no codes for it.
 func (s *session) providerError(said string) error {
 	switch {
-	case mentions(said, "status 401", "401 unauthorized", "error: 401", "not logged in", "/login", "api key", "api_key", "api-key", "unauthenticated", "authentication", "refresh token"):
+	case mentions(said, "status 401", "401 unauthorized", "error: 401", "not logged in", "/login", "api key", "api_key", "api-key", "unauthenticated", "authentication", "refresh token", "missing environment variable"):
 		return s.loggedOut(said)
 	case mentions(said, "error sending request", "connection refused", "connection failed", "connection error", "unable to connect", "econnrefused", "enotfound", "fetch failed", "stream disconnected"):
 		return s.unreachable(said)
