@@ -17,9 +17,6 @@ import (
 	"gangway/internal/fault"
 )
 
-// maxResultLine leaves room for a summary of [MaxResultBytes] with its escapes, and the other fields.
-const maxResultLine = 2*MaxResultBytes + 1<<20
-
 // resultFinder picks a worker's result out of output of any length.
 type resultFinder struct {
 	event *FinalEvent
@@ -45,13 +42,13 @@ func (f *resultFinder) scan(output io.Reader) {
 				part = part[start:]
 			}
 		}
-		if len(line) <= maxResultLine {
+		if len(line) <= maxLineBytes {
 			line = append(line, part...)
 		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
-		if len(line) > maxResultLine {
+		if len(line) > maxLineBytes {
 			f.tooLarge = true
 		} else if len(line) > 0 && f.matches(line) {
 			f.last, f.tooLarge, line = line, false, f.last
@@ -73,9 +70,9 @@ func (f *resultFinder) matches(line []byte) bool {
 
 // takeFile reads one JSON value, which may span lines, or else JSON lines.
 func (f *resultFinder) takeFile(file io.Reader) {
-	content, _ := io.ReadAll(io.LimitReader(withoutBOM(file), maxResultLine+1)) // What is cut short does not parse.
+	content, _ := io.ReadAll(io.LimitReader(withoutBOM(file), maxLineBytes+1)) // What is cut short does not parse.
 	switch {
-	case len(content) > maxResultLine:
+	case len(content) > maxLineBytes:
 		f.tooLarge = true
 	case json.Valid(content):
 		f.last = content
@@ -85,10 +82,8 @@ func (f *resultFinder) takeFile(file io.Reader) {
 }
 
 func (f *resultFinder) result() (Result, error) {
-	tooLarge := fault.New(fault.LimitExceeded, ReasonTooLarge, "The worker's result is larger than %d MiB.", MaxResultBytes>>20).
-		WithHint("Its changes are still on disk. Resume the task, and ask for a shorter report.")
 	if f.tooLarge {
-		return Result{}, tooLarge
+		return Result{}, oversized()
 	}
 	var fields map[string]json.RawMessage
 	if json.Unmarshal(f.last, &fields) != nil {
@@ -103,7 +98,7 @@ func (f *resultFinder) result() (Result, error) {
 	}
 	claims, err := decodeClaims(fields)
 	if len(claims.Summary) > MaxResultBytes {
-		return Result{}, tooLarge
+		return Result{}, oversized()
 	}
 	return Result{Text: claims.Summary, Claims: claims}, err
 }

@@ -26,8 +26,8 @@ func TestGenericResultIsFoundInAnyOutput(t *testing.T) {
 		"BOM and CRLF":  strings.NewReader("\ufeff" + validWorkerResult + "\r\n"),
 		"UTF-16":        strings.NewReader(wide),
 		"byte by byte":  iotest.OneByteReader(strings.NewReader(validWorkerResult)),
-		"after a flood": strings.NewReader(strings.Repeat("{", maxResultLine+9) + "\n" + validWorkerResult),
-		"before prose":  strings.NewReader(validWorkerResult + "\n" + strings.Repeat("x", maxResultLine+9)),
+		"after a flood": strings.NewReader(strings.Repeat("{", maxLineBytes+9) + "\n" + validWorkerResult),
+		"before prose":  strings.NewReader(validWorkerResult + "\n" + strings.Repeat("x", maxLineBytes+9)),
 		"long prefix":   strings.NewReader(strings.Repeat("x", 200_000) + validWorkerResult),
 	} {
 		if result, err := foundIn(output, nil); err != nil || result.Text != "Fini é" || result.Claims.ChangedFiles[0] != "a" {
@@ -76,7 +76,7 @@ func TestGenericResultAtItsLimit(t *testing.T) {
 	if result, err := withSummary(MaxResultBytes); err != nil || len(result.Text) != MaxResultBytes {
 		t.Fatal(len(result.Text), err)
 	}
-	for _, size := range []int{MaxResultBytes + 1, maxResultLine} {
+	for _, size := range []int{MaxResultBytes + 1, maxLineBytes} {
 		if _, err := withSummary(size); err == nil || fault.From(err).Details.Reason != ReasonTooLarge {
 			t.Errorf("%d bytes: %v", size, err)
 		}
