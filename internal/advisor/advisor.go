@@ -50,8 +50,6 @@ type Occasion struct {
 	// Dir is the task's folder, which holds the cache.
 	Dir string
 	ID  string
-	// First, if set, is called once with the advice, by the process that settles it.
-	First func(advice any)
 }
 
 // record is what the cache holds. It has no answers if the service gave none.
@@ -80,13 +78,13 @@ func (r record) scores() map[string]float64 {
 
 func rounded(share float64) float64 { return math.Round(share*100) / 100 }
 
-// advise settles an occasion. A failure stands for that occasion alone, so that
-// a dead service delays one reply and not every poll.
-func advise[Advice any](ctx context.Context, a *Advisor, o Occasion, frame func() inquiry, read func(record) Advice) Advice {
+// advise settles an occasion, and says whether this call did. A failure stands for
+// that occasion alone, so that a dead service delays one reply and not every poll.
+func (a *Advisor) advise(ctx context.Context, o Occasion, frame func() inquiry) (_ record, first bool) {
 	dir := filepath.Join(o.Dir, "advice")
 	settled := cacheFile(dir, []byte(o.ID))
 	if known, found := load(settled); found {
-		return read(known)
+		return known, false
 	}
 	// Whoever holds the lock is asking, and has as long as we would.
 	waiting, cancel := context.WithTimeout(ctx, a.timeout())
@@ -94,22 +92,18 @@ func advise[Advice any](ctx context.Context, a *Advisor, o Occasion, frame func(
 	_ = os.Mkdir(dir, 0o700) // It exists, or the lock fails.
 	lock := flock.New(settled + ".lock")
 	if _, err := lock.TryLockContext(waiting, 10*time.Millisecond); err != nil {
-		return read(record{})
+		return record{}, false
 	}
 	defer lock.Close()
 	if known, found := load(settled); found {
-		return read(known)
+		return known, false
 	}
 	r := a.consult(waiting, dir, frame())
 	if r.Answers == nil && ctx.Err() != nil {
-		return read(r) // The caller left, which says nothing of the service.
+		return r, false // The caller left, which says nothing of the service.
 	}
 	a.save(settled, r)
-	advice := read(r)
-	if o.First != nil {
-		o.First(advice)
-	}
-	return advice
+	return r, true
 }
 
 func (a *Advisor) consult(ctx context.Context, dir string, q inquiry) record {

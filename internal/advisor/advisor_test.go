@@ -58,8 +58,9 @@ func says(status int, body string) http.HandlerFunc {
 }
 
 func (s *service) about(t *testing.T, id, command string) ApprovalAdvice {
-	return s.Approval(t.Context(), Occasion{Dir: s.dir, ID: id}, Submission{Prompt: "goal"},
+	advice, _ := s.Approval(t.Context(), Occasion{Dir: s.dir, ID: id}, Submission{Prompt: "goal"},
 		agent.Request{Command: command, AvailableDecisions: []agent.Decision{agent.ApproveOnce, agent.Deny}})
+	return advice
 }
 
 func TestAFailureIsUnavailableAndIsNotAskedAgain(t *testing.T) {

@@ -35,12 +35,11 @@ type shownApproval struct {
 	AvailableDecisions []agent.Decision   `json:"available_decisions"`
 }
 
-// Approval asks about a request of the task's agent.
-func (a *Advisor) Approval(ctx context.Context, o Occasion, task Submission, request agent.Request) ApprovalAdvice {
-	return advise(ctx, a, o, func() inquiry { return approvalInquiry(task, request) }, func(r record) ApprovalAdvice {
-		picked := r.Answers["recommendation"]
-		return ApprovalAdvice{Status: r.status(), Scores: r.scores(), Recommendation: picked.Choice, Confidence: rounded(picked.Confidence), Cached: r.Reused}
-	})
+// Approval asks about a request of the task's agent. first is true for one call on each occasion.
+func (a *Advisor) Approval(ctx context.Context, o Occasion, task Submission, request agent.Request) (_ ApprovalAdvice, first bool) {
+	r, first := a.advise(ctx, o, func() inquiry { return approvalInquiry(task, request) })
+	picked := r.Answers["recommendation"]
+	return ApprovalAdvice{Status: r.status(), Scores: r.scores(), Recommendation: picked.Choice, Confidence: rounded(picked.Confidence), Cached: r.Reused}, first
 }
 
 func approvalInquiry(task Submission, r agent.Request) inquiry {

@@ -44,18 +44,18 @@ type TaskAdvice struct {
 }
 
 // Preflight asks about a submission. workers describes the installed profiles, by id.
-func (a *Advisor) Preflight(ctx context.Context, o Occasion, s Submission, workers func() map[string]string) TaskAdvice {
-	return advise(ctx, a, o, func() inquiry { return inquiry{State: s, Questions: taskQuestions(workers())} }, func(r record) TaskAdvice {
-		route := r.Answers["route_recommendation"]
-		advice := TaskAdvice{
-			Preflight{Status: r.status(), Scores: r.scores(), ExecutionFit: r.Answers["execution_fit"].Choice},
-			Routing{Status: r.status(), RequestedRuntime: s.Runtime, Recommendation: route.Choice, Confidence: rounded(route.Confidence)},
-		}
-		if r.status() == OK {
-			advice.Routing.Matches = new(route.Choice == s.Runtime)
-		}
-		return advice
-	})
+// first is true for one call on each occasion.
+func (a *Advisor) Preflight(ctx context.Context, o Occasion, s Submission, workers func() map[string]string) (_ TaskAdvice, first bool) {
+	r, first := a.advise(ctx, o, func() inquiry { return inquiry{State: s, Questions: taskQuestions(workers())} })
+	route := r.Answers["route_recommendation"]
+	advice := TaskAdvice{
+		Preflight{Status: r.status(), Scores: r.scores(), ExecutionFit: r.Answers["execution_fit"].Choice},
+		Routing{Status: r.status(), RequestedRuntime: s.Runtime, Recommendation: route.Choice, Confidence: rounded(route.Confidence)},
+	}
+	if r.status() == OK {
+		advice.Routing.Matches = new(route.Choice == s.Runtime)
+	}
+	return advice, first
 }
 
 func taskQuestions(workers map[string]string) map[string]question {

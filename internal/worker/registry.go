@@ -121,6 +121,12 @@ func (r *Registry) Installed() map[string]string {
 	return installed
 }
 
+// ReadOnly reports whether there is such a profile, and it may not write.
+func (r *Registry) ReadOnly(id string) bool {
+	e := r.find(id)
+	return e != nil && e.ReadOnly
+}
+
 // Get returns a profile whose program is installed. The empty id stands for the default.
 func (r *Registry) Get(id string) (agent.Profile, error) {
 	if id == "" {
