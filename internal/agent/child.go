@@ -139,8 +139,12 @@ func (c *child) ended(ctx context.Context) error {
 	case c.exitCode == 0:
 		return c.garbled("it ended without a result")
 	}
-	said := strings.TrimSpace(string(c.stderr[max(0, len(c.stderr)-maxLabelBytes):]))
-	return fault.New(fault.ExecutionFailed, ReasonProcess, "The agent ended with exit code %d%s", c.exitCode, c.quote(strings.ToValidUTF8(said, ""))).
+	return c.exitedWith(c.exitCode, c.stderr)
+}
+
+func (s *session) exitedWith(exitCode int, stderr []byte) error {
+	said := strings.TrimSpace(string(stderr[max(0, len(stderr)-maxLabelBytes):]))
+	return fault.New(fault.ExecutionFailed, ReasonProcess, "The agent ended with exit code %d%s", exitCode, s.quote(strings.ToValidUTF8(said, ""))).
 		WithHint("Its changes are kept. Ask the owner to run the CLI by hand, then resume the task.")
 }
 

@@ -209,4 +209,3 @@ func awaitGeneric(ctx context.Context, process *Process, stdin []byte, stdout fu
 		return 0, nil, ctx.Err()
 	}
 }
-

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"gangway/internal/advisor"
 	"gangway/internal/change"
 	"gangway/internal/config"
 	"gangway/internal/confine"
@@ -94,7 +95,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 	a.Jobs.Confiner = a.Confiner
 	a.Tasks = &task.Engine{
 		Settings: settings, Ledger: a.Ledger, Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Log: a.Log,
-		Workers: a.Workers, Leases: a.Leases, Runner: &run.Engine{StateDir: settings.StateDir, Jobs: a.Jobs},
+		Workers: a.Workers, Advisor: advisor.New(settings.Advisor, a.Resources, a.Log), Leases: a.Leases, Runner: &run.Engine{StateDir: settings.StateDir, Jobs: a.Jobs},
 	}
 	toolsets := make([]tool.Toolset, len(settings.Toolsets))
 	for i, name := range settings.Toolsets {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"gangway/internal/advisor"
 	"gangway/internal/config"
 	"gangway/internal/confine"
 	"gangway/internal/fault"
@@ -34,6 +35,8 @@ type Engine struct {
 	Workers    *worker.Registry
 	Leases     *lease.Leases
 	Log        *slog.Logger
+	// Advisor is nil unless the owner has a key for one.
+	Advisor *advisor.Advisor
 }
 
 // Actor is who acts on a task, and in which call.

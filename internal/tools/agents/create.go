@@ -85,6 +85,8 @@ func (h handlers) delegateTask() *tool.Tool {
 		t, err := h.engine.Delegate(ctx, actor(call), task.Ref{ID: in.TaskID, Revision: in.Revision},
 			task.Delegation{WorkerProfile: in.WorkerProfile, Key: in.IdempotencyKey})
 		if err == nil {
+			// The advisor is asked during the wait, and not on top of it.
+			defer h.engine.Preflight(ctx, t)()
 			t, err = h.engine.Wait(ctx, t, patience(in.WaitMS))
 		}
 		if err != nil {
@@ -96,7 +98,9 @@ func (h handlers) delegateTask() *tool.Tool {
 
 // reportOverlaps is report for a task whose scope has just come into play.
 func (h handlers) reportOverlaps(ctx context.Context, call *tool.Call, t task.Task) (taskResult, error) {
+	advice := h.engine.Preflight(ctx, t)
 	result, err := h.report(ctx, call, t)
+	result.advise(advice())
 	// A notice that cannot be given must not hide that the call took effect.
 	result.Overlaps, _ = h.engine.Overlaps(ctx, actor(call), t)
 	return result, err

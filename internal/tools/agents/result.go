@@ -11,11 +11,13 @@ import (
 
 // taskResult is the contract's Task.
 type taskResult struct {
-	Task     shownTask      `json:"task"`
-	Run      *shownRun      `json:"run,omitempty"`
-	Receipt  shownReceipt   `json:"receipt"`
-	Overlaps []task.Overlap `json:"overlaps,omitempty"`
-	Hint     string         `json:"hint,omitempty"`
+	Task          shownTask      `json:"task"`
+	Run           *shownRun      `json:"run,omitempty"`
+	Receipt       shownReceipt   `json:"receipt"`
+	Overlaps      []task.Overlap `json:"overlaps,omitempty"`
+	Preflight     *object        `json:"preflight,omitempty"`
+	RoutingAdvice *object        `json:"routing_advice,omitempty"`
+	Hint          string         `json:"hint,omitempty"`
 }
 
 type shownTask struct {
@@ -81,7 +83,7 @@ func unusual[T comparable](value, usual T) (shown T) {
 	return shown
 }
 
-func (h handlers) report(_ context.Context, _ *tool.Call, t task.Task) (taskResult, error) {
+func (h handlers) report(ctx context.Context, _ *tool.Call, t task.Task) (taskResult, error) {
 	result := taskResult{
 		Task: shownTask{
 			TaskID: t.ID, Type: unusual(t.Type, task.Implementation), Status: t.Status, Revision: t.Revision,
@@ -95,7 +97,9 @@ func (h handlers) report(_ context.Context, _ *tool.Call, t task.Task) (taskResu
 		result.Task.Evidence = &shownEvidence{objectOf(e.WorkerReported), e.RunnerObserved, objectOf(&e.ServerAuthoritative)}
 	}
 	if t.Run != nil {
-		result.Run = showRun(t.Run)
+		if result.Run = showRun(t.Run); result.Run.PendingRequest != nil {
+			result.Run.PendingRequest = h.advisedRequest(ctx, t)
+		}
 	}
 	return result, nil
 }
