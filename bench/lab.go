@@ -56,14 +56,25 @@ func (l *lab) copyTree() (string, error) {
 	if err := os.CopyFS(tree, os.DirFS(filepath.Join(goroot, "src"))); err != nil {
 		return "", err
 	}
-	for _, args := range []string{"init", "config gc.auto 0", "add .", "-c user.name=bench -c user.email=bench@example.com commit -qm start"} {
-		if _, err := output(l.command(tree, "git", strings.Fields(args)...)); err != nil {
-			return "", err
-		}
+	if err := l.commitAll(tree); err != nil {
+		return "", err
 	}
 	// Otherwise the kernel would write the copy out during the measurements.
 	syscall.Sync()
 	return tree, nil
+}
+
+func (l *lab) commitAll(dir string) error {
+	return l.git(dir, "init", "config gc.auto 0", "add .", "-c user.name=bench -c user.email=bench@example.com commit -qm start")
+}
+
+func (l *lab) git(dir string, commands ...string) error {
+	for _, args := range commands {
+		if _, err := output(l.command(dir, "git", strings.Fields(args)...)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // command has a clean environment and an empty home, so every program has its default settings.

@@ -31,6 +31,8 @@ var families = []family{
 	{"command", measureCommand},
 	{"flood", measureFlood},
 	{"history", measureHistory},
+	{"task", measureTask},
+	{"inplace", measureInPlace},
 }
 
 var errMissed = errors.New("a limit was missed")

@@ -1,0 +1,2 @@
+// Package verify tests what Gangway makes of workers that lie, under each sandbox back end and with none.
+package verify
