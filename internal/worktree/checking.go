@@ -14,9 +14,10 @@ import (
 )
 
 // Checking calls run while the site holds the verified tree, and beside it only
-// what copy-in and set-up make. Caches are cleared, and in a worktree the
-// worker's ignored files are set aside until run returns, since no merge has
-// them. If it had changed what set-up made, run is told to set up again first.
+// what copy-in and set-up make. In a worktree, caches and what earlier checks
+// left are cleared, and the worker's ignored files are set aside until run
+// returns, since no merge has them.
+// If the worker had changed what set-up made, run is told to set up again first.
 //
 // The Finding says that the verified files did not stay as they were. Anything
 // else that run leaves joins the baseline. The error is that of run or ctx.
@@ -56,10 +57,10 @@ func (v *visit) prepareChecks(ctx context.Context, s *survey) (setUpAgain bool, 
 		return false, err
 	}
 	tracked := foldersOf(v.base.Tracked)
-	for file := range s.now {
-		if v.isCache(file) && !tracked[file] && !v.holdsSubmoduleFiles(file) {
+	for file, e := range s.now {
+		if e.Leftover || v.isCache(file) && !tracked[file] && !v.holdsSubmoduleFiles(file) {
 			if err := atomicfile.RemoveTree(v.root, native(file)); err != nil {
-				return false, cannotInspect(v.name(file), "is a cache that cannot be cleared").WithCause(err)
+				return false, cannotInspect(v.name(file), "cannot be cleared for the checks").WithCause(err)
 			}
 		}
 	}
@@ -178,15 +179,19 @@ func (v *visit) afterChecks(ctx context.Context, s *survey, setUpAgain bool) (al
 	if len(left) == 0 {
 		return altered, nil
 	}
-	if err := errors.Join(now.settle(ctx), v.digest(ctx, now, left)); err != nil {
-		return nil, err
-	}
+	var rewritten []string
 	for _, file := range left {
-		if e, found := now[file]; found {
-			v.base.Files[file] = e
-		} else {
+		switch e, found := now[file]; {
+		case !found:
 			delete(v.base.Files, file)
+		case v.base.Files.holds(file) && !v.base.Files[file].Leftover:
+			v.base.Files[file], rewritten = e, append(rewritten, file)
+		default:
+			v.base.Files[file] = entry{Stamp: e.Stamp, Leftover: !e.isFolder()}
 		}
+	}
+	if err := errors.Join(now.settle(ctx), v.digest(ctx, v.base.Files, rewritten)); err != nil {
+		return nil, err
 	}
 	return altered, v.base.save(v.private(baselineFile), true)
 }

@@ -115,6 +115,23 @@ func TestSparseCheckout(t *testing.T) {
 	l.expect(verdict, "", "src/a.txt")
 	l.equal("the snapshot", l.committed(site, verdict), []string{"src/a.txt"})
 	l.equal("the snapshot", l.committed(site, l.work(site, "mkdir -p docs; echo x > docs/c")), []string{"docs/c", "src/a.txt"})
+	l.expect(l.work(site, "rm -r docs; echo x > docs"), "cannot_inspect", "docs", "src/a.txt")
+}
+
+func TestWorkspacesWhoseGitDataLiesElsewhere(t *testing.T) {
+	for dir, script := range map[string]string{
+		"linked":    "git -C repo worktree add -q ../linked",
+		"of-bare":   "git clone -q --bare repo bare; git -C bare worktree add -q ../of-bare main",
+		"outer/sub": "git init -q outer; cd outer; git submodule -q add ../repo sub",
+	} {
+		l := newLab(t, "")
+		l.sh(l.root, script)
+		l.spec.Dir = filepath.Join(l.root, dir)
+		for _, inPlace := range []bool{false, true} {
+			site := l.start(l.plan(fmt.Sprint(inPlace), inPlace), "")
+			l.expect(l.work(site, `echo x > src/a.txt; test "$(git status -s)" = ' M src/a.txt'`), "", "src/a.txt")
+		}
+	}
 }
 
 func TestSHA256AndAccentsInThePath(t *testing.T) {

@@ -42,6 +42,8 @@ type entry struct {
 	Digest string
 	// CheckedOut says that Digest is Base's object, which git may have converted on its way to the disk.
 	CheckedOut bool
+	// Leftover marks a file that a check made. It has no digest, so a worker who writes it makes it their own.
+	Leftover bool
 }
 
 func (e entry) isFolder() bool   { return e.Stamp.Mode.IsDir() }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -19,8 +20,12 @@ import (
 	"gangway/internal/policy"
 )
 
-// maxSnapshotBytes limits the new content of one snapshot.
-const maxSnapshotBytes = 2 << 30
+const (
+	// maxSnapshotBytes limits the new content of one snapshot.
+	maxSnapshotBytes = 2 << 30
+	// maxRulesBytes limits an ignore file, which git holds in memory.
+	maxRulesBytes = 16 << 20
+)
 
 // survey is a site's changes, sorted by what can become of them.
 type survey struct {
@@ -53,6 +58,8 @@ func (v *visit) survey(ctx context.Context, guard guard) (*survey, error) {
 	for _, file := range s.changed {
 		_, isGit := gitEntry(file)
 		switch isSpecial := now.holds(file) && !now[file].hasContent(); {
+		case policy.Fold(path.Base(file)) == ".gitignore" && now[file].Stamp.Size > maxRulesBytes:
+			return nil, cannotInspect(v.name(file), "is an ignore file of over 16 MiB")
 		case isSpecial || isGit || v.base.inSubmodule(file):
 			s.leftOut, special = append(s.leftOut, file), special || isSpecial
 		case v.base.Tracked[file]:
@@ -129,7 +136,8 @@ func (v *visit) takeSnapshot(ctx context.Context, now inventory, files []string)
 	snap.lineFeeds = map[string]int{}
 	var plain, attributes []string
 	for _, file := range files {
-		if isAttributes(file) {
+		// One whose folder is gone may be in a new file's way.
+		if dir := path.Dir(file); isAttributes(file) && (dir == "." || now[dir].isFolder()) {
 			attributes = append(attributes, file)
 		} else {
 			plain = append(plain, file)
@@ -190,7 +198,8 @@ func (v *visit) stageFiles(ctx context.Context, snap snapshot, now inventory, fi
 	}); err != nil {
 		return fault.FromOS(err, "the snapshot")
 	}
-	if err := snap.stage.WithFields(present).Run(ctx, "update-index", "--add", "--replace", "-z", "--stdin"); err != nil {
+	// With --replace, a new file could take the place of a folder that a sparse checkout left out, and nobody would judge that.
+	if err := snap.stage.WithFields(present).Run(ctx, "update-index", "--add", "-z", "--stdin"); err != nil {
 		return err
 	}
 	// Else git would look at the copies again, under the attributes that come next.

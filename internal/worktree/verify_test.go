@@ -41,6 +41,7 @@ func TestEveryKindOfChangeIsJudged(t *testing.T) {
 		{"bare repository", "echo x > src/HEAD", "protected_path", "src/HEAD"},
 		{"FIFO", "mkfifo src/.gitignore; echo x > src/f", "cannot_inspect", "src/.gitignore src/f"},
 		{"name that git skips", "echo x > 'src/git~1'", "cannot_inspect", "src/git~1"},
+		{"huge ignore file", "truncate -s 1T src/.gitignore", "cannot_inspect", ""},
 		{"huge", "truncate -s 3G src/big", "cannot_inspect", "src/big"},
 	} {
 		for _, inPlace := range []bool{false, true} {
@@ -54,7 +55,7 @@ func TestEveryKindOfChangeIsJudged(t *testing.T) {
 }
 
 func TestTheSnapshotIsWhatGitWouldCommit(t *testing.T) {
-	l := newLab(t, "echo f > src/f; mkdir src/d; echo x > src/d/x; echo t > kept.log; git add -f kept.log")
+	l := newLab(t, "echo f > src/f; mkdir src/d; echo x > src/d/x; echo > src/d/.gitattributes; echo t > kept.log; git add -f kept.log")
 	site := l.worktree()
 	verdict := l.work(site, `rm src/f; mkdir src/f; echo in > src/f/in; rm -r src/d; ln -s a.txt src/d; chmod +x src/a.txt; rm docs/b.txt
 		echo u > kept.log; echo n > new.log; echo x > ':(top)é *'; echo x > "$(printf 'line\nbreak')"; echo x > ./--force; echo x > "$(printf '\351')"
@@ -198,6 +199,21 @@ func TestChecksSeeOnlyTheVerifiedTree(t *testing.T) {
 		}
 	}
 	l.equal("the rejected files", l.work(site, "echo y > docs/__pycache__/tracked.pyc", "src", "build", "local.log", "docs/b.txt").Rejected, []string{"docs/__pycache__/tracked.pyc"})
+}
+
+func TestWhatACheckLeftHelpsNoLaterCheck(t *testing.T) {
+	l := newLab(t, "")
+	site := l.worktree()
+	check := func(verdict worktree.Verdict, script string) {
+		finding, err := site.Checking(t.Context(), verdict, func(bool) error { l.sh(site.Dir, script); return nil })
+		l.ok(err)
+		l.equal("the finding", finding, nil)
+	}
+	check(l.work(site, ""), "echo x | tee helper report src/golden")
+	verdict := l.work(site, "rm report; echo x > src/golden", "src")
+	l.expect(verdict, "", "src/golden")
+	check(verdict, "test ! -e helper; test -e src/golden")
+	l.expect(l.work(site, "", "src"), "", "src/golden")
 }
 
 func TestNoCacheIsExemptInPlace(t *testing.T) {

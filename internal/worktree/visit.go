@@ -175,7 +175,7 @@ func (v *visit) differences(ctx context.Context, before, now inventory) (changed
 		}
 	}
 	for file, old := range before {
-		if _, has := now[file]; !has && counts(file, old) {
+		if _, has := now[file]; !has && counts(file, old) && !old.Leftover {
 			changed = append(changed, file)
 		}
 	}
