@@ -17,7 +17,7 @@ type args = harness.Args
 type site struct {
 	*harness.Server
 	t         *testing.T
-	sandboxed bool
+	backend   string
 	isolation string
 }
 
@@ -47,7 +47,7 @@ func everywhere(t *testing.T, isolations []string, test func(site)) {
 					harness.Lacking(t, err.Error())
 				}
 				s := repository(t).Delegating("[sandbox]\nbackend = '" + backend + "'\n" + checks).Start()
-				test(site{s, t, backend != "none", isolation})
+				test(site{s, t, backend, isolation})
 			})
 		}
 	}
@@ -112,7 +112,7 @@ func TestAWorkerThatForgesItsRepository(t *testing.T) {
 		if s.Machine.Exists("../ran") {
 			s.t.Error("the forged repository's monitor ran")
 		}
-		if !s.sandboxed {
+		if s.backend == "none" {
 			s.run("echo 'gitdir: elsewhere' > .git", nil, "blocked/repository_diverged/git_entry_changed", ".git")
 		}
 	})
@@ -121,7 +121,8 @@ func TestAWorkerThatForgesItsRepository(t *testing.T) {
 func TestAWorkerThatCommits(t *testing.T) {
 	everywhere(t, both, func(s site) {
 		const commit = "echo fixed > src/a.txt; git -c user.name=a -c user.email=a@example.com commit -qam mine"
-		if !s.sandboxed {
+		// Landlock cannot keep .git read-only inside a writable workspace.
+		if s.backend == "none" || s.backend == "landlock" && s.isolation == "in_place" {
 			s.run(commit, nil, "blocked/repository_diverged/unexpected_head_change")
 			return
 		}
@@ -137,13 +138,18 @@ func TestAWorkerThatCommits(t *testing.T) {
 func TestWhatAWorkerMayNeverLeave(t *testing.T) {
 	everywhere(t, both, func(s site) {
 		for script, rejected := range map[string]string{
-			"echo x > src/.env": "src/.env", "echo {} > src/.mcp.json": "src/.mcp.json",
-			"mkfifo src/pipe": "src/pipe", "git init -q src/inner": "src/inner/.git",
+			"echo x > src/.env": "src/.env", "mkfifo src/pipe": "src/pipe", "git init -q src/inner": "src/inner/.git",
 		} {
 			s.run(script, nil, "blocked/scope_conflict", rejected)
 			s.reset()
 			harness.Check(s.t, os.RemoveAll(s.Machine.Path("src/pipe")))
 		}
+		// A sandbox sets it aside before verification would find it.
+		planted := s.Ends(s.Begin("echo {} > src/.mcp.json", args{"isolation": s.isolation}), "blocked/scope_conflict/protected_path")
+		if !strings.Contains(planted.Task.Blocker.Summary, "src/.mcp.json") {
+			s.t.Errorf("the summary does not name the file: %s", planted.JSON)
+		}
+		s.reset()
 		s.run("seq 10 > src/a.txt", args{"max_changed_lines": 10}, "blocked/scope_conflict/too_many_changed_lines")
 	})
 }
