@@ -103,6 +103,21 @@ func TestADeadSupervisorBlocksItsTaskAndKeepsTheWork(t *testing.T) {
 	}
 }
 
+// expire makes every task 8 days old, and returns those that are then left.
+func expire(m *harness.Machine, s *harness.Server) map[string]listed {
+	execute(m, `UPDATE tasks SET record = json_set(record, '$.updated_at', strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-8 days'))`)
+	harness.Check(m.T, os.RemoveAll(filepath.Join(m.State, "tasks", "pruned")))
+	left := map[string]listed{}
+	harness.Eventually(m.T, "the pruning is done", func() bool {
+		clear(left)
+		for _, entry := range list(s, nil) {
+			left[entry.ID] = entry
+		}
+		return exists(m.State, "tasks", "pruned")
+	})
+	return left
+}
+
 func TestOnlyTasksWithoutUnmergedWorkExpire(t *testing.T) {
 	m, s := start(t, "")
 	idle, unmerged, edited := s.Ends(s.Begin("", nil), "completed"), s.Ends(s.Begin(": >a", nil), "completed"), s.Ends(s.Begin("", nil), "completed")
@@ -112,16 +127,7 @@ func TestOnlyTasksWithoutUnmergedWorkExpire(t *testing.T) {
 	if all := list(s, nil); len(all) != 5 {
 		t.Fatalf("before their time: %v", all)
 	}
-	execute(m, `UPDATE tasks SET record = json_set(record, '$.updated_at', strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-8 days'))`)
-	harness.Check(t, os.Remove(filepath.Join(m.State, "tasks", "pruned")))
-	left := map[string]listed{}
-	harness.Eventually(t, "the pruning is done", func() bool {
-		clear(left)
-		for _, entry := range list(s, nil) {
-			left[entry.ID] = entry
-		}
-		return exists(m.State, "tasks", "pruned")
-	})
+	left := expire(m, s)
 	s.Fails("get_task", args{"task_id": idle.Task.ID}, "not_found/task_not_found")
 	if len(left) != 4 || left[ready].ID == "" || left[awaited].ID == "" || exists(idle.Task.Worktree) || exists(m.State, "tasks", idle.Task.ID) {
 		t.Errorf("left: %v", left)

@@ -21,7 +21,7 @@ argv = ["test", "-e", "a"]
 
 func start(t *testing.T, toml string) (*harness.Machine, *harness.Server) {
 	t.Parallel()
-	m := harness.NewMachine(t).Delegating(toml + commands)
+	m := harness.NewMachine(t).Delegating(toml + commands).Talking()
 	return m, m.Start()
 }
 

@@ -59,6 +59,11 @@ func TestATaskThatCannotStartStaysReady(t *testing.T) {
 	s.Fails("update_task", args{"task_id": id, "action": "cancel", "discard": true}, "invalid_request/argument_not_for_action")
 }
 
+func TestAnEmptyScopeAllowsNothing(t *testing.T) {
+	_, s := start(t, "")
+	s.Ends(s.Begin(": >a", args{"allowed_scope": []string{}}), "blocked/scope_conflict")
+}
+
 func TestAGarbledResultKeepsTheChanges(t *testing.T) {
 	_, s := start(t, "")
 	id := s.Begin("echo kept >a; echo '{not json'; exit 0", nil)

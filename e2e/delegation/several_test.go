@@ -48,7 +48,11 @@ func TestOverlappingScopesAreNoticed(t *testing.T) {
 		return s.Task("create_task", args{"goal": "Anything", "allowed_scope": scope})
 	}
 	first := create("src").Task.ID
-	s.OK("claim_paths", args{"action": "claim", "paths": []string{"notes"}})
+	for path, meets := range map[string]bool{"notes": false, "src/mine.go": true} {
+		if claimed := s.OK("claim_paths", args{"action": "claim", "paths": []string{path}}); strings.Contains(claimed.JSON, first) != meets {
+			t.Errorf("%s: %s", path, claimed.JSON)
+		}
+	}
 	if apart := create("src2", "docs"); strings.Contains(apart.JSON, "overlaps") {
 		t.Error(apart.JSON)
 	}

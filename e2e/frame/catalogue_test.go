@@ -65,15 +65,22 @@ func TestSchemasAreFlatAndCompile(t *testing.T) {
 }
 
 func TestTheDefaultCatalogueIsSmall(t *testing.T) {
-	const mostTools, mostBytes = 30, 20_000
-	tools := listTools(harness.NewMachine(t).Start())
-	size := 0
-	for _, tool := range tools {
-		size += len(encode(t, args{"name": tool.Name, "description": tool.Description, "inputSchema": tool.InputSchema}))
-	}
-	t.Logf("%d tools, %d bytes", len(tools), size)
-	if len(tools) > mostTools || size > mostBytes {
-		t.Errorf("over %d tools or %d bytes", mostTools, mostBytes)
+	for _, c := range []struct {
+		flags                []string
+		mostTools, mostBytes int
+	}{
+		{nil, 30, 20_000},
+		{[]string{"--toolsets", "files,git,jobs,context,agents"}, 40, 28_000},
+	} {
+		tools := listTools(harness.NewMachine(t).Start(c.flags...))
+		size := 0
+		for _, tool := range tools {
+			size += len(encode(t, args{"name": tool.Name, "description": tool.Description, "inputSchema": tool.InputSchema}))
+		}
+		t.Logf("%v: %d tools, %d bytes", c.flags, len(tools), size)
+		if len(tools) > c.mostTools || size > c.mostBytes {
+			t.Errorf("%v: over %d tools or %d bytes", c.flags, c.mostTools, c.mostBytes)
+		}
 	}
 }
 

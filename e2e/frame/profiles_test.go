@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -51,9 +52,21 @@ var everyTool = []struct {
 	{"load_local_skill", "review", args{"skill": "release"}},
 	{"server_info", "review", args{}},
 	{"diagnose_runtime", "review", args{}},
+	{"list_worker_profiles", "agent", args{}},
+	{"claim_paths", "edit", args{"action": "list"}},
+	{"create_task", "agent", args{"goal": harness.Goal(`use Bash '{"command":"make"}'; hear; : >made`), "worker_profile": "talker"}},
+	{"delegate_task", "agent", args{"task_id": nil, "wait_ms": 50_000}},
+	{"get_task", "agent", args{"task_id": nil}},
+	{"list_tasks", "agent", args{}},
+	{"read_task_output", "agent", args{"task_id": nil, "kind": "diff"}},
+	{"respond_to_approval", "agent", args{"task_id": nil, "request_id": nil, "decision": "deny"}},
+	{"reply_to_task", "agent", args{"task_id": nil, "message": "Go on"}},
+	{"update_task", "agent", args{"task_id": nil, "action": "cancel"}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
 }
+
+var idField = regexp.MustCompile(`"(change_id|job_id|task_id|request_id)":"(\w+)"`)
 
 // footprint changes whenever anything in the workspace does, .git included.
 func footprint(m *harness.Machine) string {
@@ -77,7 +90,7 @@ func TestEveryToolUnderEveryProfile(t *testing.T) {
 			m.Git("add", ".")
 			m.Git("commit", "-m", "Start")
 			m.Write("inner/file", "")
-			s := m.Start("--profile", profile, "--toolsets", "files,git,jobs,context,admin")
+			s := m.Delegating("").Talking().Start("--profile", profile, "--toolsets", "files,git,jobs,context,agents,admin")
 			listed := map[string]*mcp.Tool{}
 			for _, tool := range listTools(s) {
 				listed[tool.Name] = tool
@@ -93,8 +106,8 @@ func TestEveryToolUnderEveryProfile(t *testing.T) {
 				}
 				allowed := slices.Index(profiles, c.needs) <= rank
 				reply := tryTool(s, c.name, call, listed[c.name], allowed)
-				for _, name := range []string{"change_id", "job_id"} {
-					latest[name] = cmp.Or(reply.Field(name), latest[name])
+				for _, id := range idField.FindAllStringSubmatch(reply.JSON, -1) {
+					latest[id[1]] = id[2]
 				}
 				delete(listed, c.name)
 			}

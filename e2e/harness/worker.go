@@ -10,14 +10,15 @@ import (
 	"strings"
 )
 
+const holdFunction = "hold() { : >held; until [ -e released ]; do sleep 0.02; done; rm held released; }\n"
+
 // workerScript runs the shell text that [Goal] packed. Unless that text
 // exits, it then reports success. The text may use:
 //
 //	$request             the engineering-worker/1 request
 //	hold                 waits for [Server.Release]
 //	report OUTCOME MORE  prints a result with more JSON members, and exits
-const workerScript = `request=$(cat)
-hold() { : >held; until [ -e released ]; do sleep 0.02; done; rm held released; }
+const workerScript = holdFunction + `request=$(cat)
 report() {
   printf '{"protocol":"engineering-worker/1","outcome":"%s","summary":"Done.","changed_files":[],"known_limitations":[],"exit_code":0,%s}\n' "$1" "$2"
   exit 0

@@ -34,6 +34,11 @@ func (e *Engine) Respond(ctx context.Context, by Actor, id string, r Response) (
 	if t.Run == nil || r.RequestID == "" {
 		return Task{}, fault.New(fault.NotFound, "request_not_found", "%s has no pending request.", id).WithHint("%s", t.NextStep())
 	}
+	if r.Answer.Decision != agent.Deny && r.Answer.Decision != agent.CancelTask {
+		if err := e.checkDirector(ctx, by, t); err != nil {
+			return Task{}, err
+		}
+	}
 	answer := run.Answer{RequestID: r.RequestID, Answer: r.Answer, MayLeaveSandbox: r.LocalPerson || by.Profile == policy.Full, By: by.Account}
 	if err := e.Runner.Answer(ctx, t.ref(), answer); err != nil {
 		return Task{}, err
@@ -52,6 +57,9 @@ func (e *Engine) Steer(ctx context.Context, by Actor, id, message string) (Task,
 	}
 	if !t.hasLiveRun() {
 		return Task{}, fault.New(fault.Conflict, "task_not_active", "No agent of Gangway's is at work on %s, so the message was not sent.", id).WithHint("%s", t.NextStep())
+	}
+	if err := e.checkDirector(ctx, by, t); err != nil {
+		return Task{}, err
 	}
 	return t, e.Runner.Steer(ctx, t.ref(), message)
 }

@@ -84,6 +84,9 @@ func (e *Engine) delegate(ctx context.Context, by Actor, t *Task, d Delegation) 
 func (e *Engine) launch(ctx context.Context, by Actor, t *Task, m run.Manifest, s step) error {
 	m.CallID = by.CallID
 	grant, err := e.grant(ctx, &m)
+	if err == nil {
+		err = e.noteReach(m.Ref, grant)
+	}
 	if err != nil {
 		return err
 	}

@@ -41,6 +41,24 @@ func (e *Engine) Overlaps(ctx context.Context, by Actor, t Task) (found []Overla
 			return nil, err
 		}
 	}
+	tasks, err := e.tasksOver(ctx, t, covers)
+	found = append(found, tasks...)
+	return found[:min(len(found), maxOverlaps)], err
+}
+
+// TasksOver lists the open tasks of a view's workspace that may change any of these paths.
+func (e *Engine) TasksOver(ctx context.Context, view *workspace.View, paths []workspace.Path) ([]Overlap, error) {
+	asked := Task{Authority: view.Authority(workspace.Path{}), Payload: Payload{AllowedScope: []string{}}}
+	for _, p := range paths {
+		if name, inside := workspace.Within(asked.Authority.Workspace, p.Abs); inside {
+			asked.Payload.AllowedScope = append(asked.Payload.AllowedScope, name)
+		}
+	}
+	found, err := e.tasksOver(ctx, asked, func(stored policy.Authority) bool { return e.Workspaces.Covers(view.Caller(), stored) })
+	return found[:min(len(found), maxOverlaps)], err
+}
+
+func (e *Engine) tasksOver(ctx context.Context, t Task, covers func(policy.Authority) bool) (found []Overlap, err error) {
 	others, err := e.stored(ctx, Ready, Running, Blocked, Completed)
 	for _, other := range others {
 		inOrder := other.ID == t.ID || slices.Contains(t.DependsOn, other.ID) || slices.Contains(other.DependsOn, t.ID)
@@ -53,7 +71,7 @@ func (e *Engine) Overlaps(ctx context.Context, by Actor, t Task) (found []Overla
 			found = append(found, Overlap{Paths: paths})
 		}
 	}
-	return found[:min(len(found), maxOverlaps)], err
+	return found, err
 }
 
 func (e *Engine) claimsOver(ctx context.Context, view *workspace.View, t Task, covers func(policy.Authority) bool) (found []Overlap, err error) {

@@ -30,8 +30,9 @@ func (e *Engine) pruneIfDue(ctx context.Context) {
 		return
 	}
 	all, err := e.stored(ctx)
-	awaited := map[string]bool{}
+	awaited, residents := map[string]bool{}, map[string]int{}
 	for _, t := range all {
+		residents[t.HomeOf]++
 		for _, id := range t.DependsOn {
 			awaited[id] = awaited[id] || t.open() || t.Status == Failed
 		}
@@ -45,7 +46,7 @@ func (e *Engine) pruneIfDue(ctx context.Context) {
 		if time.Since(began) > pruneBudget {
 			return
 		}
-		err = errors.Join(err, e.expire(context.WithoutCancel(ctx), t))
+		err = errors.Join(err, e.expire(context.WithoutCancel(ctx), t, residents))
 	}
 	if err != nil {
 		e.Log.Warn("old tasks were not dropped", "error", err)
@@ -53,7 +54,8 @@ func (e *Engine) pruneIfDue(ctx context.Context) {
 	_ = os.WriteFile(stamp, nil, 0o600) // Before the first task there is no folder, and nothing to prune.
 }
 
-func (e *Engine) expire(ctx context.Context, seen Task) error {
+// expire takes residents, which counts the tasks that share each private home, and keeps it true.
+func (e *Engine) expire(ctx context.Context, seen Task, residents map[string]int) error {
 	_, err := e.hold(ctx, seen.ID, func(t *Task) error {
 		if t.Revision != seen.Revision {
 			return nil
@@ -66,7 +68,8 @@ func (e *Engine) expire(ctx context.Context, seen Task) error {
 		if e.dispose(ctx, t, false); t.Kept != "" {
 			return e.amend(ctx, t)
 		}
-		return e.forget(ctx, *t)
+		residents[t.HomeOf]--
+		return e.forget(ctx, *t, residents[t.HomeOf] == 0)
 	})
 	return err
 }
@@ -103,12 +106,8 @@ func (e *Engine) dispose(ctx context.Context, t *Task, rescue bool) {
 }
 
 // forget removes the row last, so that a crash leaves nothing without an owner.
-func (e *Engine) forget(ctx context.Context, t Task) error {
+func (e *Engine) forget(ctx context.Context, t Task, withHome bool) error {
 	runs, err := e.runsOf(ctx, t)
-	if err != nil {
-		return err
-	}
-	all, err := e.stored(ctx)
 	if err != nil {
 		return err
 	}
@@ -117,7 +116,7 @@ func (e *Engine) forget(ctx context.Context, t Task) error {
 	for _, r := range runs {
 		folders = append(folders, work.Run(r.ID))
 	}
-	if !slices.ContainsFunc(all, func(other Task) bool { return other.HomeOf == t.HomeOf && other.ID != t.ID }) {
+	if withHome {
 		folders = append(folders, work.Home(t.HomeOf), e.dir(t.HomeOf+conversationSuffix))
 	}
 	if t.Site != nil {

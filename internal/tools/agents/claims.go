@@ -9,6 +9,7 @@ import (
 	"gangway/internal/ident"
 	"gangway/internal/lease"
 	"gangway/internal/policy"
+	"gangway/internal/task"
 	"gangway/internal/tool"
 	"gangway/internal/workspace"
 )
@@ -32,6 +33,8 @@ type claimOutput struct {
 	// Claims are all that stand in the workspace after the call.
 	Claims    []lease.Claim `json:"claims"`
 	Truncated bool          `json:"truncated,omitempty"`
+	// Overlaps are the open tasks that may change what was claimed.
+	Overlaps []task.Overlap `json:"overlaps,omitempty"`
 }
 
 func (h handlers) claimPaths() *tool.Tool {
@@ -50,6 +53,7 @@ func (h handlers) claimPaths() *tool.Tool {
 		case "claim":
 			out.Holder = by.Holder
 			err = leases.Claim(ctx, by, paths, time.Duration(cmp.Or(in.TTLSeconds, defaultClaimSeconds))*time.Second)
+			out.Overlaps, _ = h.engine.TasksOver(ctx, view, paths) // The claim stands without the notice.
 		case "release":
 			out.Holder = by.Holder
 			out.Released, err = leases.Unclaim(ctx, by, paths)
