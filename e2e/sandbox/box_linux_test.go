@@ -48,18 +48,22 @@ func in(t *testing.T, backends []string, test func(*box)) {
 		for _, user := range []string{"root", "user"} {
 			t.Run(backend+"/"+user, func(t *testing.T) {
 				t.Parallel()
-				found, err := sandbox.Probe(sandbox.Kind(backend), os.Getenv("PATH"))
-				if err != nil {
-					harness.Lacking(t, err.Error())
-				}
-				b := &box{Machine: harness.NewMachine(t), t: t, backend: backend, root: user == "root", abi: found.ABI}
-				b.Write("../home/.gitconfig", b.Read("../home/.gitconfig")+"[safe]\ndirectory = *\n")
-				// Go's module cache is read-only.
-				t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+rwX", b.Dir).Run() })
-				test(b)
+				test(newBox(t, backend, user == "root"))
 			})
 		}
 	}
+}
+
+func newBox(t *testing.T, backend string, root bool) *box {
+	found, err := sandbox.Probe(sandbox.Kind(backend), os.Getenv("PATH"))
+	if err != nil {
+		harness.Lacking(t, err.Error())
+	}
+	b := &box{Machine: harness.NewMachine(t), t: t, backend: backend, root: root, abi: found.ABI}
+	b.Write("../home/.gitconfig", b.Read("../home/.gitconfig")+"[safe]\ndirectory = *\n")
+	// Go's module cache is read-only.
+	t.Cleanup(func() { _ = exec.Command("chmod", "-R", "u+rwX", b.Dir).Run() })
+	return b
 }
 
 func (b *box) dropsRoot() bool { return !b.root && os.Geteuid() == 0 }
