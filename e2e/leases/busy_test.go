@@ -98,7 +98,7 @@ func TestACommandElsewhereCannotWriteToALeasedWorkspace(t *testing.T) {
 // crash starts an agent that keeps writing in place, and kills its server and then its supervisor.
 func crash(t *testing.T, m *harness.Machine) (id, jobID string) {
 	s := m.Start()
-	id = s.Begin(": >held; while :; do echo . >>beat; sleep 0.02; done", inPlace())
+	id = s.Begin(": >beat; : >held; while :; do echo . >>beat; sleep 0.02; done", inPlace())
 	s.Held(id)
 	jobID = s.Task("get_task", args{"task_id": id, "wait_ms": 0}).Run.JobID
 	supervisor, err := os.FindProcess(m.Supervisor(jobID))
@@ -117,9 +117,10 @@ func TestTheGuardEndsOnlyWithTheOldAgent(t *testing.T) {
 			m := harness.NewMachine(t).Delegating("[sandbox]\nbackend = '" + backend + "'\n")
 			id, _ := crash(t, m)
 			s := m.Start()
-			harness.Eventually(t, "the guard ends", func() bool { return !s.Call("write_file", write("beat")).IsError })
+			harness.Eventually(t, "the guard ends", func() bool { return !s.Call("write_file", write("c.txt")).IsError })
+			beats := m.Read("beat")
 			s.OK("run_command", args{"command": "sleep 0.2"})
-			m.Expect("beat", "x")
+			m.Expect("beat", beats)
 			if task := s.Await(id); task.Task.Status == "completed" || task.Run.Status != "interrupted" {
 				t.Fatal(task.JSON)
 			}

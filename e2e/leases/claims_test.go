@@ -80,3 +80,18 @@ func TestClaimsKeepToTheCallersAuthority(t *testing.T) {
 		t.Fatalf("%.200s", reply.JSON)
 	}
 }
+
+func TestClaimsAndTasksAreToldOfEachOther(t *testing.T) {
+	t.Parallel()
+	s := harness.NewMachine(t).Delegating("").Start()
+	s.OK("claim_paths", claim("ann", "src/a.go"))
+	task := s.Task("create_task", args{"goal": "Tidy", "allowed_scope": []string{"src"}})
+	if !strings.Contains(task.JSON, `"holder":"ann"`) {
+		t.Fatal(task.JSON)
+	}
+	for path, told := range map[string]bool{"src/b.go": true, "docs": false} {
+		if reply := s.OK("claim_paths", claim("bob", path)); strings.Contains(reply.JSON, task.Task.ID) != told {
+			t.Fatal(reply.JSON)
+		}
+	}
+}

@@ -143,7 +143,7 @@ func TestAWorkspaceInASubfolder(t *testing.T) {
 		b.flags = []string{"--workspace", b.Path("app")}
 		b.delegating("")
 		id := b.worker(nil, []string{"echo b >a.txt", "cat ../a.txt", `test "$(git status --short)" = " M a.txt"`}, []string{"echo b >../a.txt"}).Task.ID
-		b.connect().Fails("read_file", args{"workspace": id, "path": "../a.txt"}, "policy_denied/reserved_path")
+		b.connect().Fails("read_file", args{"workspace": id, "path": "../a.txt"}, "path_boundary/outside_workspace")
 		if j := b.call("run_command", args{"workspace": id, "command": "cat a.txt"}); j.Stdout != "b\n" {
 			b.t.Fatalf("%+v", j)
 		}

@@ -61,7 +61,7 @@ func (c *Confiner) FreezeWorker(_ context.Context, authority policy.Authority, w
 		return nil, c.checkUnconfined(view, []string{authority.Workspace}, passedOver)
 	}
 	role := "checks"
-	if w.Program != "" {
+	if w.Program != "" || len(w.Private) > 0 {
 		role = "agents"
 	}
 	p, err := c.basePolicy(c.area(authority.Workspace, authority.Account, role))
