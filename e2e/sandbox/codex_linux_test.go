@@ -17,8 +17,8 @@ import (
 )
 
 func TestCodexNestsItsSandboxWhereNothingIsMasked(t *testing.T) {
-	// Only Codex's own sandbox keeps its commands out of its home.
-	const probe = `if touch "$CODEX_HOME/probe"; then echo alone; else echo nested; fi >seen; cat .env >>seen; git commit -qam Mine || echo refused >>seen`
+	// Each sandbox counts processes anew, and Landlock shows the machine's first.
+	const probe = `if grep -q codex /proc/1/cmdline && ! grep -q "enter-[s]andbox" /proc/1/cmdline; then echo nested; else echo alone; fi >seen; cat .env >>seen; git commit -qam Mine || echo refused >>seen`
 	offline.Run(t, func() {
 		programs := filepath.Join(harness.Root(), "e2e", "hosts", "node_modules", ".bin")
 		if _, err := os.Stat(filepath.Join(programs, "codex")); err != nil {
@@ -54,7 +54,7 @@ wire_api = "responses"
 				s := b.Connect(b.unprivileged("stdio"))
 				id := s.Task("create_task", args{"goal": "Look around.", "start": true, "worker_profile": "codex"}).Task.ID
 				seen, err := os.ReadFile(filepath.Join(s.Ends(id, "completed").Task.Worktree, "seen"))
-				if want := c.want + "\nrefused\n"; !strings.HasPrefix(string(seen), c.want) || !strings.HasSuffix(string(seen), "refused\n") || strings.Contains(string(seen), "hush") {
+				if want := c.want + "\nrefused\n"; string(seen) != want {
 					t.Fatalf("saw %q (%v), want %q", seen, err, want)
 				}
 			})

@@ -22,7 +22,7 @@ const (
 type claimInput struct {
 	tool.InWorkspace
 	Action     string   `json:"action" required:"true" enum:"claim|release|list"`
-	Paths      []string `json:"paths" doc:"Files or folders; release defaults to all"`
+	Paths      []string `json:"paths" doc:"Files or folders"`
 	Holder     string   `json:"holder" doc:"Your name; default this server's"`
 	TTLSeconds int      `json:"ttl_seconds" doc:"Default 3600" min:"1" max:"86400"`
 }
@@ -42,7 +42,7 @@ func (h handlers) claimPaths() *tool.Tool {
 	unnamed := ident.New("host")
 	return tool.Structured(tool.Spec{
 		Name: "claim_paths", Toolset: tool.Agents, Effect: policy.Write, Idempotent: true,
-		Description: "Tell other workers which paths you are changing. Advisory: an overlapping claim fails, writes do not. Claim again to renew.",
+		Description: "Tell other workers which paths you are changing. Advisory: an overlapping claim fails, writes do not.",
 	}, func(ctx context.Context, call *tool.Call, in claimInput) (out claimOutput, err error) {
 		view, paths, err := in.resolve(call)
 		if err != nil {
