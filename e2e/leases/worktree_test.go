@@ -98,3 +98,14 @@ func TestAnEditAfterVerificationIsNeitherMergedNorLost(t *testing.T) {
 		t.Fatalf("%v: %s", err, reply.JSON)
 	}
 }
+
+func TestGitToolsRunNothingThatAWorkerWroteEvenUnderFull(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t).Delegating("")
+	s := m.Start("--profile", "full")
+	id := s.Begin(`git init -q inner; git -C inner config core.fsmonitor 'touch `+m.Path("ran")+`'; hold`, nil)
+	s.Held(id)
+	if s.OK("git_status", in(id, args{"path": "inner"})); m.Exists("ran") {
+		t.Fatal("the worker's program ran outside the sandbox")
+	}
+}

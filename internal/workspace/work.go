@@ -16,7 +16,10 @@ import (
 type Work string
 
 // WorkOf depends on the state directory alone, so that all its servers agree.
-func WorkOf(stateDir string) Work { return Work(RealPath(RealPath(stateDir) + ".work")) }
+func WorkOf(stateDir string) Work { return Work(RealPath(WorkEntry(stateDir))) }
+
+// WorkEntry is where that folder is, or a link to it.
+func WorkEntry(stateDir string) string { return RealPath(stateDir) + ".work" }
 
 // Tree is the top of a task's worktree.
 func (w Work) Tree(taskID string) string { return filepath.Join(string(w), "trees", taskID) }
