@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"gangway/internal/workspace"
 )
 
 const folderName = "gangway"
@@ -57,10 +59,13 @@ func (p places) reserved() []string {
 		dirs = append(dirs, own, filepath.Join(base, folderName))
 		siblings, _ := os.ReadDir(base) // With no base folder there are no siblings.
 		for _, sibling := range siblings {
-			if strings.HasPrefix(sibling.Name(), folderName+"-") || sibling.Name() == folderName+".work" {
+			if strings.HasPrefix(sibling.Name(), folderName+"-") {
 				dirs = append(dirs, filepath.Join(base, sibling.Name()))
 			}
 		}
+	}
+	if p.stateDir != "" {
+		dirs = append(dirs, workspace.WorkEntry(filepath.Join(filepath.Dir(p.stateDir), folderName)))
 	}
 	return dirs
 }

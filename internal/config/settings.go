@@ -98,7 +98,7 @@ func Load(flags Flags) (*Settings, error) {
 	if settings.WorkerProfiles, err = doc.workerProfiles(flags.NamedWorkerProfiles(), places); err != nil {
 		return nil, err
 	}
-	settings.Rules = doc.rules(append(places.reserved(), settings.StateDir, string(workspace.WorkOf(settings.StateDir)), doc.path))
+	settings.Rules = doc.rules(append(places.reserved(), settings.StateDir, workspace.WorkEntry(settings.StateDir), doc.path))
 	return settings, settings.chooseWorkspaces(flags.Workspaces, flags.Project, doc, places)
 }
 

@@ -45,7 +45,9 @@ func (c *Client) Open(ctx context.Context, view *workspace.View, at workspace.Pa
 	if !found {
 		return nil, noRepository()
 	}
-	r := &Repo{layout: l, view: view, start: at, trusted: view.Caller().Profile == policy.Full, scope: "."}
+	// A worker may have written what a repository in its worktree names.
+	trusted := view.Caller().Profile == policy.Full && view.Set().TaskAt(at.Abs) == ""
+	r := &Repo{layout: l, view: view, start: at, trusted: trusted, scope: "."}
 	if rel, inside := workspace.Within(l.top, at.Root()); inside && !r.trusted {
 		r.scope = rel
 	}

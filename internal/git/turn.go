@@ -31,6 +31,7 @@ func (r *Repo) takeTurn(ctx context.Context) (release func(), err error) {
 	}
 	// With the turn, so that whoever takes a lease later waits for this change.
 	if err = r.view.CheckFree(r.top); err == nil {
+		r.view = r.view.Leaseholder()
 		err = r.settleLanding(ctx)
 	}
 	if err != nil {
