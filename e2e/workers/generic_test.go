@@ -128,6 +128,22 @@ func TestAWorkerRunsFromWhereItLies(t *testing.T) {
 	}
 }
 
+func TestALinkInTheWorkspaceShowsAWorkerNothing(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t).Delegating("")
+	m.Write("../private/diary", "private")
+	s := own(m, `cat "$1" "$2/diary" `+m.Path("../private/diary")+` >seen; echo "$done"`, fmt.Sprintf("%q, %q", m.Path("settings"), m.Path("data")), nil,
+		fmt.Sprintf("readable: [%q], login_files: [%q]", m.Path("data"), m.Path("login")))
+	s.Fails("write_file", harness.Args{"path": "settings", "content": "x"}, "policy_denied/protected_path")
+	for link, target := range map[string]string{"settings": "../private/diary", "data": "../private", "login": "../private/diary"} {
+		harness.Check(t, os.Symlink(target, m.Path(link)))
+	}
+	task := s.Ends(begin(s), "completed")
+	if seen := inTree(t, task, "seen"); seen != "" && task.Task.Evidence.ServerAuthoritative["sandbox"] != "none" {
+		t.Fatalf("the worker read %q", seen)
+	}
+}
+
 func TestAResultFileOutsideTheRunsFolder(t *testing.T) {
 	t.Parallel()
 	for _, told := range []bool{true, false} {
@@ -147,7 +163,7 @@ func TestABadWorkerIsBlockedAndKeepsItsChanges(t *testing.T) {
 	t.Parallel()
 	const garbled, file = "blocked/tool_failure/worker_protocol_failure", "result: {source: file, format: json, path: '${run_dir}/out.json'}"
 	for name, c := range map[string]struct{ script, line, want, says string }{
-		"exit":     {`echo "$done"; echo out of credit >&2; exit 7`, "", "blocked/tool_failure/worker_process_failed", "code 7"},
+		"exit":     {`echo "$done"; echo out of credit >&2; exit 7`, "", "blocked/tool_failure/worker_process_failed", "code 7: out of credit"},
 		"prose":    {"echo I did it", "", garbled, "no JSON object"},
 		"echo":     {"cat", "", garbled, "repeats the request"},
 		"no file":  {`echo "$done"`, file, garbled, "no regular file"},
@@ -163,6 +179,26 @@ func TestABadWorkerIsBlockedAndKeepsItsChanges(t *testing.T) {
 			mustContain(t, inTree(t, task, "work"), "kept")
 		})
 	}
+}
+
+func TestAnEarlierRunsResultFileDoesNotCount(t *testing.T) {
+	t.Parallel()
+	s := own(harness.NewMachine(t).Delegating(""), `[ -e out.json ] || echo "$done" >out.json`, "", []string{"result: {source: file, format: json, path: out.json}"})
+	id := s.Ends(begin(s), "completed").Task.ID
+	s.OK("update_task", harness.Args{"task_id": id, "action": "resume", "start": true})
+	mustContain(t, s.Ends(id, "blocked/tool_failure/worker_protocol_failure").JSON, "earlier run")
+}
+
+func TestAWorkerOfTheRepositoryGetsFeedback(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	writeProgram(m, "tools/worker", "cat >seen; echo '"+done+"'")
+	m.Delegating("").Write("../own/manifest.yaml", manifestWith("command: tools/worker"))
+	m.Write("../own/profiles.yaml", genericProfiles(m.Path("../own/manifest.yaml")))
+	s := m.Start("--worker-profiles", m.Path("../own/profiles.yaml"))
+	id := s.Ends(begin(s), "completed").Task.ID
+	s.OK("update_task", harness.Args{"task_id": id, "action": "resume", "start": true, "feedback": "Shorter, please."})
+	mustContain(t, inTree(t, s.Ends(id, "completed"), "seen"), `"goal":"Do it."`, "Shorter, please.")
 }
 
 func TestAProfileThatCannotRunIsRefused(t *testing.T) {

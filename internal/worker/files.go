@@ -10,7 +10,7 @@ import (
 	"gangway/internal/workspace"
 )
 
-// namedPaths lists what exists of the absolute paths in a profile's arguments.
+// namedPaths lists the absolute paths in a profile's arguments.
 func (e *entry) namedPaths() (paths []string) {
 	arguments := e.Args
 	if e.Manifest != nil {
@@ -20,7 +20,7 @@ func (e *entry) namedPaths() (paths []string) {
 		if option, path, found := strings.Cut(argument, "="); found && !filepath.IsAbs(option) {
 			argument = path
 		}
-		if _, err := os.Stat(argument); err == nil && filepath.IsAbs(argument) && !e.isResult(argument) {
+		if filepath.IsAbs(argument) && !strings.Contains(argument, "${") && !e.isResult(argument) {
 			paths = append(paths, filepath.Clean(argument))
 		}
 	}
@@ -29,9 +29,12 @@ func (e *entry) namedPaths() (paths []string) {
 
 func (e *entry) isResult(path string) bool { return e.Manifest != nil && e.Manifest.ResultPath == path }
 
-// scripts are the files that a profile runs or is configured by, as far as it names them.
+// scripts are the files that a profile runs or is configured by, as far as it names them. They need not exist yet.
 func (e *entry) scripts() []string {
-	scripts := slices.DeleteFunc(e.namedPaths(), func(path string) bool { return !isRegular(path) })
+	scripts := slices.DeleteFunc(e.namedPaths(), func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && !info.Mode().IsRegular()
+	})
 	if filepath.IsAbs(e.command) {
 		scripts = append([]string{e.command}, scripts...)
 	}
@@ -44,38 +47,50 @@ func isRegular(path string) bool {
 }
 
 // readable lists what a worker needs in order to start: what its profile names,
-// and what lies beside its manifest and its scripts.
+// and what lies beside its manifest and its script.
 func (r *Registry) readable(e *entry) []string {
-	paths := slices.Clone(e.Readable)
-	var folders []string
+	paths, named := slices.Concat(e.Readable, e.scripts()), e.namedPaths()
+	var neighbours []string
 	if e.manifest != "" {
-		folders = append(folders, filepath.Dir(e.manifest))
+		neighbours = append(neighbours, e.manifest, e.command)
 	}
-	for _, script := range e.scripts() {
-		if paths = append(paths, script); e.manifest != "" || script != e.command {
-			folders = append(folders, filepath.Dir(workspace.RealPath(script)))
+	// The later files are data, whose neighbours are none of its business.
+	if script := slices.IndexFunc(named, isRegular); script >= 0 {
+		neighbours = append(neighbours, named[script])
+	}
+	for _, file := range neighbours {
+		if filepath.IsAbs(file) && !r.misled(file) {
+			paths = slices.Concat(paths, r.showable(filepath.Dir(file)), r.showable(filepath.Dir(workspace.RealPath(file))))
 		}
 	}
-	folders = append(folders, slices.DeleteFunc(e.namedPaths(), isRegular)...)
-	for _, folder := range folders {
+	for _, folder := range slices.DeleteFunc(named, isRegular) {
 		paths = append(paths, r.showable(folder)...)
 	}
 	slices.Sort(paths)
-	return slices.Compact(paths)
+	return slices.DeleteFunc(slices.Compact(paths), r.misled)
+}
+
+// misled reports whether a link that a caller could have made leads path out of the callers' reach.
+func (r *Registry) misled(path string) bool {
+	if r.callerMayWrite(workspace.RealPath(path)) {
+		return false
+	}
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if r.callerMayWrite(workspace.RealPath(filepath.Dir(path))) {
+			return true
+		}
+	}
+	return false
 }
 
 // showable is as much of a folder as is fit to show when the owner has not asked for it.
 func (r *Registry) showable(folder string) (paths []string) {
 	resolved := workspace.RealPath(folder)
-	shared := []string{r.settings.Home, os.TempDir(), "/tmp", "/var/tmp", "/var", "/run", "/dev", "/proc"}
-	info, err := os.Stat(resolved)
-	if err != nil || !info.IsDir() || resolved == filepath.Dir(resolved) {
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() || r.offLimits(resolved) {
 		return nil
 	}
-	if slices.ContainsFunc(shared, func(dir string) bool { return dir != "" && workspace.RealPath(dir) == resolved }) {
-		return nil
-	}
-	private := []string{r.settings.Home, r.settings.StateDir, r.settings.ConfigFile}
+	own, _ := r.files()
+	private := slices.DeleteFunc(append(slices.Clone(r.settings.Rules.Reserved), r.settings.Home), func(path string) bool { return slices.Contains(own, path) })
 	for _, w := range r.settings.Workspaces {
 		private = append(private, w.Dir)
 	}
@@ -88,13 +103,26 @@ func (r *Registry) showable(folder string) (paths []string) {
 	// Its subfolders may be other projects, or hold what a workspace's rules hide.
 	view := r.agentView()
 	entries, _ := os.ReadDir(resolved) // A folder that cannot be listed shows nothing.
-	for _, entry := range entries {
+	for _, entry := range entries[:min(len(entries), maxNeighbours)] {
 		path := filepath.Join(resolved, entry.Name())
-		if entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), ".") && !holdsPrivate(path) && view != nil && !view.Hidden(path) {
+		plain := entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "config.toml"
+		if plain && !holdsPrivate(path) && view != nil && !view.Hidden(path) {
 			paths = append(paths, filepath.Join(folder, entry.Name()))
 		}
 	}
 	return paths
+}
+
+// maxNeighbours bounds the mounts that one folder costs.
+const maxNeighbours = 200
+
+// offLimits is true of the folders that everything shares, and of Gangway's state in any environment.
+func (r *Registry) offLimits(dir string) bool {
+	is := func(other string) bool { return other != "" && workspace.RealPath(other) == dir }
+	configs, _ := os.UserConfigDir() // Then no folder is one of them.
+	isState := func(reserved string) bool { return is(reserved) && filepath.Dir(reserved) != configs }
+	return dir == filepath.Dir(dir) || slices.ContainsFunc(r.settings.Rules.Reserved, isState) ||
+		slices.ContainsFunc([]string{r.settings.Home, r.settings.StateDir, os.TempDir(), "/tmp", "/var/tmp", "/var", "/run", "/dev", "/proc"}, is)
 }
 
 // agentView hides what the workspaces' rules do, and secret-like files anywhere.
@@ -141,6 +169,9 @@ func (r *Registry) Guard(rules workspace.Rules) workspace.Rules {
 	settings, scripts := r.files()
 	rules.Reserved = slices.Concat(rules.Reserved, settings)
 	rules.Configured = slices.Concat(rules.Configured, scripts)
+	for _, e := range r.entries {
+		rules.Configured = slices.Concat(rules.Configured, e.namedPaths(), e.Readable, e.LoginFiles)
+	}
 	// A pattern also holds in a task's worktree, and so at its merge.
 	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
 	for _, path := range slices.Concat(settings, scripts) {

@@ -144,7 +144,7 @@ func (r *Registry) Get(id string) (agent.Profile, error) {
 		return agent.Profile{}, fault.New(fault.Unavailable, agent.ReasonMissing, "The worker profile %q cannot run. %s", id, e.missing()).
 			WithHint("Choose an available one from list_worker_profiles, or ask the owner to install the program.").WithRetry(false)
 	}
-	profile.Readable = r.readable(e)
+	profile.Readable, profile.LoginFiles = r.readable(e), slices.DeleteFunc(slices.Clone(e.LoginFiles), r.misled)
 	return profile, nil
 }
 
