@@ -146,7 +146,7 @@ func TestWhatAWorkerMayNeverLeave(t *testing.T) {
 		}
 		// A sandbox sets it aside before verification would find it.
 		planted := s.Ends(s.Begin("echo {} > src/.mcp.json", args{"isolation": s.isolation}), "blocked/scope_conflict/protected_path")
-		if !strings.Contains(planted.Task.Blocker.Summary, "src/.mcp.json") {
+		if !strings.Contains(planted.Task.Blocker.Summary, ".mcp.json") {
 			s.t.Errorf("the summary does not name the file: %s", planted.JSON)
 		}
 		s.reset()

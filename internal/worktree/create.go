@@ -143,7 +143,7 @@ func (s Site) ownGit(ctx context.Context) (git.Plumbing, error) {
 }
 
 func checkOut(ctx context.Context, g git.Plumbing, commit string) error {
-	return g.WithConfig("checkout.workers=0").Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
+	return g.Run(ctx, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
 }
 
 // gitDir is the worktree's folder in the shared repository, or "". The worktree's own .git has no say.
