@@ -22,10 +22,10 @@ type taskStatus struct {
 
 // tasksOfNote are those that run, and those that hold work for their owner to deal with.
 func tasksOfNote(ctx context.Context, a *app.App) ([]taskStatus, error) {
-	all, _, err := a.Tasks.List(ctx, task.Query{})
+	all, err := a.Tasks.Outstanding(ctx)
 	noted := []taskStatus{}
 	for _, t := range all {
-		if t.Status != task.Running && t.Status != task.Blocked && t.Kept == "" && (t.Status != task.Completed || !t.AwaitsMerge()) {
+		if t.Status == task.Ready {
 			continue
 		}
 		status := taskStatus{TaskID: t.ID, Status: t.Status, Workspace: t.Authority.Workspace, Goal: t.Title(), Worktree: t.Worktree(), Kept: t.Kept}

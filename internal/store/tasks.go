@@ -18,7 +18,9 @@ type Task struct {
 	KeyHash, RequestHash string
 	Status               string
 	Revision             int
-	Record               string
+	// Pending says that its work is still to be done, merged or cleared away.
+	Pending bool
+	Record  string
 }
 
 // TaskRevision is all that one step of a task writes.
@@ -29,30 +31,31 @@ type TaskRevision struct {
 	RunID, Run string
 }
 
-const selectTasks = `SELECT seq, id, account, profile, workspace, key_hash, request_hash, status, revision, record FROM tasks `
+const selectTasks = `SELECT seq, id, account, profile, workspace, key_hash, request_hash, status, revision, is_pending, record FROM tasks `
 
 func scanTask(rows *sql.Rows) (t Task, err error) {
-	err = rows.Scan(&t.Seq, &t.ID, &t.Account, &t.Profile, &t.Workspace, &t.KeyHash, &t.RequestHash, &t.Status, &t.Revision, &t.Record)
+	err = rows.Scan(&t.Seq, &t.ID, &t.Account, &t.Profile, &t.Workspace, &t.KeyHash, &t.RequestHash, &t.Status, &t.Revision, &t.Pending, &t.Record)
 	return t, err
 }
 
 // AddTask records a task, unless another has its key under the same authority.
 func (l *Ledger) AddTask(ctx context.Context, r TaskRevision) (added bool, err error) {
 	return l.writeRevision(ctx, r, `
-		INSERT INTO tasks (id, account, profile, workspace, key_hash, request_hash, status, revision, record)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		r.ID, r.Account, r.Profile, r.Workspace, r.KeyHash, r.RequestHash, r.Status, r.Revision, r.Record)
+		INSERT INTO tasks (id, account, profile, workspace, key_hash, request_hash, status, revision, is_pending, record)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+		r.ID, r.Account, r.Profile, r.Workspace, r.KeyHash, r.RequestHash, r.Status, r.Revision, r.Pending, r.Record)
 }
 
 // ReviseTask stores a revision, provided that the task is at the one before.
 func (l *Ledger) ReviseTask(ctx context.Context, r TaskRevision) (revised bool, err error) {
-	return l.writeRevision(ctx, r, `UPDATE tasks SET status = ?, revision = ?, record = ? WHERE id = ? AND revision = ?`,
-		r.Status, r.Revision, r.Record, r.ID, r.Revision-1)
+	return l.writeRevision(ctx, r, `UPDATE tasks SET status = ?, revision = ?, is_pending = ?, record = ? WHERE id = ? AND revision = ?`,
+		r.Status, r.Revision, r.Pending, r.Record, r.ID, r.Revision-1)
 }
 
 // AmendTask replaces a task's record, provided that it is still at that revision.
 func (l *Ledger) AmendTask(ctx context.Context, t Task) (amended bool, err error) {
-	return l.writeRevision(ctx, TaskRevision{}, `UPDATE tasks SET record = ? WHERE id = ? AND revision = ?`, t.Record, t.ID, t.Revision)
+	return l.writeRevision(ctx, TaskRevision{}, `UPDATE tasks SET is_pending = ?, record = ? WHERE id = ? AND revision = ?`,
+		t.Pending, t.Record, t.ID, t.Revision)
 }
 
 func (l *Ledger) writeRevision(ctx context.Context, r TaskRevision, statement string, args ...any) (written bool, err error) {
@@ -97,6 +100,11 @@ func (l *Ledger) TasksBefore(ctx context.Context, seq int64, limit int, statuses
 		args = append(args, status)
 	}
 	return collect(ctx, l, scanTask, selectTasks+where+` ORDER BY seq DESC LIMIT ?`, append(args, limit)...)
+}
+
+// PendingTasks returns those that are pending, newest first.
+func (l *Ledger) PendingTasks(ctx context.Context) ([]Task, error) {
+	return collect(ctx, l, scanTask, selectTasks+`WHERE is_pending ORDER BY seq DESC`)
 }
 
 // TaskRuns returns the records of a task's runs, oldest first.

@@ -95,7 +95,9 @@ func (t Task) rows() (store.TaskRevision, error) {
 	receipt, receiptErr := json.Marshal(t.Receipt)
 	latest, runErr := json.Marshal(t.Run)
 	rows := store.TaskRevision{
-		Task:    store.Task{ID: t.ID, Authority: t.Authority, Status: string(t.Status), Revision: t.Revision, Record: string(record)},
+		Task: store.Task{
+			ID: t.ID, Authority: t.Authority, Status: string(t.Status), Revision: t.Revision, Pending: t.open() || t.Kept != "", Record: string(record),
+		},
 		Receipt: string(receipt), Run: string(latest),
 	}
 	if t.Run != nil {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"gangway/internal/store"
 )
 
 const listBatch = 200
@@ -62,14 +64,26 @@ func (e *Engine) List(ctx context.Context, q Query) (found []Task, next int64, e
 	}
 }
 
-// stored returns the tasks that the ledger has with one of the statuses, or all. It skips damaged ones.
+// stored returns the tasks that the ledger has with one of the statuses, or all.
 func (e *Engine) stored(ctx context.Context, statuses ...Status) ([]Task, error) {
 	names := make([]string, len(statuses))
 	for i, status := range statuses {
 		names[i] = string(status)
 	}
-	rows, err := e.Ledger.TasksBefore(ctx, math.MaxInt64, math.MaxInt, names...)
-	var found []Task
+	return readable(e.Ledger.TasksBefore(ctx, math.MaxInt64, math.MaxInt, names...))
+}
+
+// Outstanding returns every caller's tasks whose work is still to be done, merged or cleared away.
+func (e *Engine) Outstanding(ctx context.Context) ([]Task, error) {
+	found, err := readable(e.Ledger.PendingTasks(ctx))
+	for i, t := range found {
+		found[i], _ = e.observe(ctx, t) // One whose run cannot be read stays as the ledger has it.
+	}
+	return slices.DeleteFunc(found, func(t Task) bool { return !t.open() && t.Kept == "" }), err
+}
+
+// readable skips damaged rows.
+func readable(rows []store.Task, err error) (found []Task, _ error) {
 	for _, row := range rows {
 		if t, err := decode(row); err == nil {
 			found = append(found, t)

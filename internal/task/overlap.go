@@ -54,15 +54,17 @@ func (e *Engine) TasksOver(ctx context.Context, view *workspace.View, paths []wo
 			asked.Payload.AllowedScope = append(asked.Payload.AllowedScope, name)
 		}
 	}
-	found, err := e.tasksOver(ctx, asked, func(stored policy.Authority) bool { return e.Workspaces.Covers(view.Caller(), stored) })
-	return found[:min(len(found), maxOverlaps)], err
+	return e.tasksOver(ctx, asked, func(stored policy.Authority) bool { return e.Workspaces.Covers(view.Caller(), stored) })
 }
 
 func (e *Engine) tasksOver(ctx context.Context, t Task, covers func(policy.Authority) bool) (found []Overlap, err error) {
-	others, err := e.stored(ctx, Ready, Running, Blocked, Completed)
-	for _, other := range others {
-		inOrder := other.ID == t.ID || slices.Contains(t.DependsOn, other.ID) || slices.Contains(other.DependsOn, t.ID)
-		if inOrder || !other.open() || other.Type != Implementation || other.Authority.Workspace != t.Authority.Workspace {
+	rows, err := e.Ledger.PendingTasks(ctx)
+	for _, row := range rows {
+		if len(found) == maxOverlaps || row.Workspace != t.Authority.Workspace || row.ID == t.ID || slices.Contains(t.DependsOn, row.ID) {
+			continue
+		}
+		other, _ := decode(row) // A damaged one is not open.
+		if !other.open() || other.Type != Implementation || slices.Contains(other.DependsOn, t.ID) {
 			continue
 		}
 		if paths := meet(t.Payload.Scope(), other.Payload.Scope()); len(paths) > 0 && covers(other.Authority) {

@@ -11,11 +11,14 @@ CREATE TABLE tasks (
     request_hash TEXT NOT NULL,
     status       TEXT NOT NULL,
     revision     INTEGER NOT NULL,
+    -- Its work is still to be done, merged or cleared away.
+    is_pending   INTEGER NOT NULL,
     record       TEXT NOT NULL
 ) STRICT;
 
 CREATE UNIQUE INDEX tasks_by_key ON tasks (key_hash, account, profile, workspace) WHERE key_hash != '';
 CREATE INDEX tasks_by_status ON tasks (status, seq);
+CREATE INDEX tasks_pending ON tasks (seq) WHERE is_pending;
 
 CREATE TABLE task_runs (
     seq     INTEGER PRIMARY KEY AUTOINCREMENT,
