@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -118,7 +119,14 @@ func (s Spec) hashes() (key, request string) {
 	if s.Key == "" {
 		return "", ""
 	}
-	encoded, _ := json.Marshal(s) // It holds only text and numbers.
+	// Only what was given, so that a field of a later release does not make a repeat look different.
+	given := map[string]any{}
+	for field, value := range reflect.ValueOf(s).Fields() {
+		if !value.IsZero() {
+			given[field.Name] = value.Interface()
+		}
+	}
+	encoded, _ := json.Marshal(given) // It holds only text and numbers.
 	return digest(s.Key), digest(string(encoded))
 }
 

@@ -12,6 +12,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/lease"
 	"gangway/internal/platform/atomicfile"
+	"gangway/internal/store"
 	"gangway/internal/workspace"
 	"gangway/internal/worktree"
 )
@@ -71,6 +72,10 @@ func (e *Engine) expire(ctx context.Context, seen Task, residents map[string]int
 		residents[t.HomeOf]--
 		return e.forget(ctx, *t, residents[t.HomeOf] == 0)
 	})
+	// Windows removes no lock that is held.
+	if _, gone := e.Ledger.Task(ctx, seen.ID); errors.Is(gone, store.ErrNotFound) {
+		return removeFolder(e.dir(seen.ID))
+	}
 	return err
 }
 
@@ -105,7 +110,7 @@ func (e *Engine) dispose(ctx context.Context, t *Task, rescue bool) {
 	t.RescuedTo = cmp.Or(removal.Rescued, t.RescuedTo)
 }
 
-// forget removes the row last, so that a crash leaves nothing without an owner.
+// forget removes the row last, so that a crash leaves nothing without an owner but an empty lock.
 func (e *Engine) forget(ctx context.Context, t Task, withHome bool) error {
 	runs, err := e.runsOf(ctx, t)
 	if err != nil {
@@ -122,7 +127,13 @@ func (e *Engine) forget(ctx context.Context, t Task, withHome bool) error {
 	if t.Site != nil {
 		_ = t.Site.Forget(ctx) // The repository may be gone.
 	}
-	for _, dir := range append(folders, e.dir(t.ID)) {
+	entries, _ := os.ReadDir(e.dir(t.ID)) // What this misses goes with the lock.
+	for _, entry := range entries {
+		if entry.Name() != lockName {
+			folders = append(folders, filepath.Join(e.dir(t.ID), entry.Name()))
+		}
+	}
+	for _, dir := range folders {
 		if err := removeFolder(dir); err != nil {
 			return err
 		}

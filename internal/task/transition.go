@@ -14,6 +14,8 @@ import (
 	"gangway/internal/run"
 )
 
+const lockName = "lock"
+
 // lockPatience is within the time that hosts give a call.
 const lockPatience = 30 * time.Second
 
@@ -73,7 +75,7 @@ func (ref Ref) check(t Task) error {
 func (e *Engine) lock(ctx context.Context, id string) (unlock func(), err error) {
 	patient, stop := context.WithTimeout(ctx, lockPatience)
 	defer stop()
-	file := flock.New(filepath.Join(e.dir(id), "lock"))
+	file := flock.New(filepath.Join(e.dir(id), lockName))
 	if err = os.MkdirAll(e.dir(id), 0o700); err == nil {
 		_, err = file.TryLockContext(patient, 2*time.Millisecond)
 	}
