@@ -27,9 +27,10 @@ func TestAdapterEditsUnaskedWithOnlyItsOwnSettings(t *testing.T) {
 	quoted, _ := json.Marshal(goal)
 	eachAgent(t, nil, func(t *testing.T, cli agentCLI) {
 		b := newBench(t, cli, expecting(inOrder(cli.write("docs/née.txt", "hello\n"), cli.shell("ls docs"), done()),
-			strings.Trim(string(quoted), `"`), "- docs", "- docs/old", "It greets.", "Too terse."))
+			strings.Trim(string(quoted), `"`), "- docs", "- docs/old", "It greets.", "Too terse.", `Read first:\n- AGENTS.md`))
 		b.brief.Goal, b.brief.Feedback, b.brief.AcceptanceCriteria = goal, "Too terse.", []string{"It greets."}
 		b.brief.AllowedScope, b.brief.ForbiddenScope, b.brief.Checks = []string{"docs"}, []string{"docs/old"}, []string{"ls docs"}
+		b.Write("AGENTS.md", "Be brief.\n")
 		cli.meddle(b.Machine, "touch "+b.Path("../run/meddled"))
 		settings, status := b.Read("../home/"+cli.settings), b.Git("status", "--porcelain")
 
@@ -231,6 +232,18 @@ func TestAdapterBoundsTheResult(t *testing.T) {
 
 		say, b.brief.Conversation = whole+"x", ""
 		b.expectFailure(agent.ReasonTooLarge)
+	})
+}
+
+func TestAdapterLogsCodexInWithAKeyThatItNeverStores(t *testing.T) {
+	eachAgent(t, named("codex", "codex-exec"), func(t *testing.T, cli agentCLI) {
+		cli.keyName = "OPENAI_API_KEY"
+		b := newBench(t, cli, func(turn model.Turn) (model.Step, error) {
+			return model.Step{Say: fmt.Sprint(turn.Header.Get("Authorization") == "Bearer "+dummyKey)}, nil
+		})
+		needOpenAILogin(b.Machine)
+		b.expectResult("true")
+		expectNoKeyIn(t, b.Dir)
 	})
 }
 

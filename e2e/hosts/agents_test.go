@@ -86,6 +86,12 @@ func codexCLI(name, adapter, modelSetting string) agentCLI {
 	}
 }
 
+// needOpenAILogin makes Codex's scripted provider take the login that its default one does.
+func needOpenAILogin(m *harness.Machine) {
+	const name = "../home/.codex/config.toml"
+	m.Write(name, strings.Replace(m.Read(name), `env_key = "SCRIPTED_KEY"`, "requires_openai_auth = true", 1))
+}
+
 func colours() []map[string]string {
 	return []map[string]string{{"label": "Crimson", "description": "Warm."}, {"label": "Teal", "description": "Cool."}}
 }

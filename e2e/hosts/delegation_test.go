@@ -31,6 +31,12 @@ type delegator struct {
 }
 
 func newDelegator(t *testing.T, cli agentCLI, script model.Script, toml string) delegator {
+	m := newAgentMachine(t, cli, script, toml)
+	// Only a caller under the full profile may let an agent leave its own sandbox.
+	return delegator{m.Start("--profile", "full"), m, cli}
+}
+
+func newAgentMachine(t *testing.T, cli agentCLI, script model.Script, toml string) *harness.Machine {
 	m := newMachine(t)
 	m.Env = append(m.Env, "PATH="+strings.Join([]string{filepath.Dir(installed(t, cli.program)), filepath.Dir(node(t)), os.Getenv("PATH")}, string(os.PathListSeparator)))
 	cli.configure(m, model.Start(t, script).URL)
@@ -41,8 +47,7 @@ func newDelegator(t *testing.T, cli agentCLI, script model.Script, toml string) 
 	m.Git("add", ".")
 	m.Git("commit", "-m", "Start")
 	m.CancelJobsAtEnd()
-	// Only a caller under the full profile may let an agent leave its own sandbox.
-	return delegator{m.Start("--profile", "full"), m, cli}
+	return m
 }
 
 func (d delegator) begin(args harness.Args) string {
@@ -207,7 +212,9 @@ func TestRealAgentsUseTheUsersLogin(t *testing.T) {
 			}
 			return done(), nil
 		}, "")
-		d.Write("../home/"+cli.settings, strings.Replace(d.Read("../home/"+cli.settings), `env_key = "SCRIPTED_KEY"`, "requires_openai_auth = true", 1))
+		if cli.name == "codex" {
+			needOpenAILogin(d.Machine)
+		}
 		if task := d.Await(d.begin(harness.Args{"goal": "Say so."})); task.Run.ErrorCode != agent.ReasonLoggedOut {
 			t.Fatalf("with no login the task is %s", task.JSON)
 		}

@@ -137,6 +137,11 @@ func (r *acpRun) serve(ctx context.Context, method string, params json.RawMessag
 func (r *acpRun) decide(ctx context.Context, tool acpTool) Decision {
 	event := tool.event()
 	request := Request{Title: tool.title, LeavesSandbox: r.anyOutside(event.Paths)}
+	for _, content := range tool.content {
+		if content.Content != nil && content.Content.Content.Text != nil {
+			request.Reason += content.Content.Content.Text.Text
+		}
+	}
 	ordinary := false
 	switch {
 	case event.Type == CommandStarted:

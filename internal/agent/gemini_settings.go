@@ -51,13 +51,14 @@ func (s *session) furnishGemini() (env []string, leave func(), err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	// Its interactive shell needs a terminal, which not every sandbox gives.
 	settings := merged(
 		object{"security": object{"auth": object{"selectedType": s.geminiLoginType()}}},
 		only(users, "model", "modelConfigs", "privacy", "billing"),
 		object{
 			"security": object{"auth": table(users, "security", "auth"), "disableYoloMode": true, "folderTrust": object{"enabled": true}},
 			"general":  merged(only(table(users, "general"), "maxAttempts", "retryFetchErrors"), object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false}),
-			"tools":    only(table(users, "tools"), "exclude"),
+			"tools":    merged(only(table(users, "tools"), "exclude"), object{"shell": object{"enableInteractiveShell": false}}),
 			"advanced": object{"ignoreLocalEnv": true},
 		})
 	leave, err = s.furnish(func(h *home) {

@@ -2,6 +2,9 @@ package agent
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -38,12 +41,20 @@ func (b Brief) Prompt() string {
 	list("Acceptance criteria", b.AcceptanceCriteria)
 	list("Validate by", b.ValidationRequirements)
 	list("These commands will be run on your result, and must pass", b.Checks)
-	list("Read first", b.ContextFiles)
+	list("Read first", slices.Concat(b.instructionFiles(), b.ContextFiles))
 	list("References", b.KnowledgeRefs)
 	text.WriteString("\nWork in the current directory and leave your changes there. Do not commit, stage, stash, reset or switch branches. " +
 		"Remove any scratch files, since every changed file is inspected. End with a short report of what you did and what you checked. " +
 		"If you cannot finish within these terms, begin that report with " + blockedMark + " and say what you need.\n")
 	return text.String()
+}
+
+// instructionFiles are named in the prompt, since a CLI may not load them from a repository whose settings are off.
+func (b Brief) instructionFiles() []string {
+	return slices.DeleteFunc([]string{"AGENTS.md", "CLAUDE.md", "GEMINI.md"}, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(b.Dir, name))
+		return err != nil
+	})
 }
 
 // resultOf takes an agent's last message as its claim.
