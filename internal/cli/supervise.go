@@ -15,7 +15,7 @@ func superviseCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return job.Supervise(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout(), map[string]job.WorkFunc{run.Kind: run.Work})
+			return job.Supervise(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout(), map[string]job.WorkFunc{run.Kind: run.Work, run.MergeKind: run.MergeWork})
 		},
 	}
 }

@@ -32,6 +32,8 @@ type landingRecord struct {
 	Branch  string `json:"branch"`
 	From    string `json:"from"`
 	To      string `json:"to"`
+	// Adopted says that the working tree has the change already.
+	Adopted bool `json:"adopted,omitempty"`
 	// Files are in the order of their change: removals first.
 	Files []landedFile `json:"files"`
 }

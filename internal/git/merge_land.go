@@ -89,13 +89,17 @@ func (r *Repo) CheckLanding(ctx context.Context, tip, tree string) error {
 // The branch moves last. Until then a failure puts everything back, and after
 // a crash whoever next takes the turn does.
 func (r *Repo) Land(ctx context.Context, branch, tip, commit string) error {
+	return r.land(ctx, landingRecord{Branch: branch, From: tip, To: commit})
+}
+
+func (r *Repo) land(ctx context.Context, record landingRecord) error {
 	release, err := r.takeTurn(ctx)
 	if err != nil {
 		return err
 	}
 	defer release()
 	ctx = context.WithoutCancel(ctx)
-	l := r.newLanding(landingRecord{Branch: branch, From: tip, To: commit})
+	l := r.newLanding(record)
 	if err := l.apply(ctx); err != nil {
 		if failure := l.undo(ctx); failure != nil {
 			return unsettled(errors.Join(err, failure))
@@ -107,6 +111,11 @@ func (r *Repo) Land(ctx context.Context, branch, tip, commit string) error {
 	}
 	r.fillLFSPointers(ctx)
 	return nil
+}
+
+// Adopt is Land for a commit that was made of the files as they are. It touches none of them.
+func (r *Repo) Adopt(ctx context.Context, branch, tip, commit string) error {
+	return r.land(ctx, landingRecord{Branch: branch, From: tip, To: commit, Adopted: true})
 }
 
 // Settle finishes or takes back a Land that was killed, if there is one.
@@ -174,7 +183,7 @@ func (l *landing) moveBranch(ctx context.Context) error {
 	if err := os.WriteFile(l.at(movingMark), nil, 0o600); err != nil {
 		return err
 	}
-	err := l.plumbing().run(ctx, "update-ref", "-m", "gangway: merge a task", "refs/heads/"+l.Branch, l.To, l.From)
+	err := l.plumbing().run(ctx, "update-ref", "-m", "gangway: add the work of a task", "refs/heads/"+l.Branch, l.To, l.From)
 	if err == nil {
 		return nil
 	}

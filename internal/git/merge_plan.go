@@ -30,7 +30,7 @@ func (l *landing) plan(ctx context.Context) error {
 			return err
 		}
 		f := landedFile{File: rawName(c.file), Before: c.before.mode + " " + c.before.id, After: c.after.mode + " " + c.after.id}
-		if f.Sparse = index[f.File].sparse; isAbsent(f.After) {
+		if f.Sparse, f.Unwritten = index[f.File].sparse, l.Adopted; isAbsent(f.After) {
 			l.Files = append(l.Files, f)
 		} else {
 			staying = append(staying, f)
@@ -39,6 +39,9 @@ func (l *landing) plan(ctx context.Context) error {
 	l.Files = append(l.Files, staying...)
 	if err := os.MkdirAll(l.at("checkout"), 0o700); err != nil {
 		return err
+	}
+	if l.Adopted {
+		return l.checkIndex(ctx)
 	}
 	if err := l.copyNewSides(ctx); err != nil {
 		return err

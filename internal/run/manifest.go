@@ -36,6 +36,8 @@ type Manifest struct {
 	Rules  worktree.Rules `json:"rules"`
 	Setup  *Command       `json:"setup,omitempty"`
 	Checks []Command      `json:"checks,omitempty"`
+	// Rebase moves the site's work onto HEAD first.
+	Rebase bool `json:"rebase,omitempty"`
 	// DependsOn are task ids.
 	DependsOn []string `json:"depends_on,omitempty"`
 

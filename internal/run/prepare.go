@@ -20,6 +20,13 @@ func (r *runner) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	if r.Rebase {
+		if r.Site, err = r.Site.Rebase(ctx); err != nil {
+			return err
+		}
+		from.Includes = nil // A merge is tried only after theirs.
+		r.tellOfRebase()
+	}
 	// Synced, and before there is a tree, so that none is ever without a record.
 	if err := r.board.commit(func(p *Progress) { p.Site, p.Includes = &r.Site, from.Includes }, true); err != nil {
 		return unwritable(err)
@@ -36,6 +43,9 @@ func (r *runner) prepare(ctx context.Context) error {
 		if err == nil {
 			err = r.Site.Baseline(ctx)
 		}
+	}
+	if err == nil {
+		err = r.Site.TakeCarried(ctx, created.Fresh)
 	}
 	r.board.update(func(p *Progress) { p.Prepared, p.Warnings = err == nil, created.Warnings })
 	return err

@@ -31,6 +31,9 @@ func (r *runner) verify(ctx context.Context, before job.Remains, failure *halt) 
 		r.ended.Snapshot, r.ended.Evidence.RunnerObserved = verdict.Commit, r.observed(verdict, planted)
 	}
 	finding := objection(verdict.Finding, after, planted)
+	if finding == nil && err == nil {
+		finding = r.unresolved(inspecting, verdict.Commit)
+	}
 	switch {
 	case failure != nil && (failure.status != Blocked || finding == nil):
 		return failure

@@ -27,6 +27,8 @@ type Spec struct {
 	DependsOn     []string
 	ContinuesFrom string
 	CorrelationID string
+	// CheckpointID pins a diagnosis.
+	CheckpointID string
 	// Start also delegates it.
 	Start bool
 	// Key, if set, makes one task for this authority, however often the same Spec is sent.
@@ -69,7 +71,7 @@ func (e *Engine) add(ctx context.Context, by Actor, view *workspace.View, spec S
 		DependsOn: slices.Compact(slices.Sorted(slices.Values(spec.DependsOn))),
 	}
 	t.HomeOf = t.ID
-	if err := e.admit(ctx, by, view, &t, spec.Start); err != nil {
+	if err := e.admit(ctx, by, view, &t, spec); err != nil {
 		// A call with the same key may have got ahead, and be the reason.
 		if earlier, keyErr := e.byKey(ctx, spec, authority); keyErr == nil {
 			return earlier, nil
@@ -92,13 +94,13 @@ func (e *Engine) add(ctx context.Context, by Actor, view *workspace.View, spec S
 	return t, err
 }
 
-// admit refuses a task that could not be done, and with start one that could not start now.
-func (e *Engine) admit(ctx context.Context, by Actor, view *workspace.View, t *Task, start bool) error {
+// admit refuses a task that could not be done, and if it is to start, one that could not start now.
+func (e *Engine) admit(ctx context.Context, by Actor, view *workspace.View, t *Task, spec Spec) error {
 	if view.Mirror() != nil {
 		return fault.New(fault.InvalidRequest, "task_in_worktree", "A task cannot be created in another task's worktree.").
 			WithHint("Create it in that task's workspace, with depends_on.")
 	}
-	if err := cmp.Or(e.checkPayload(t.Payload), checkCorrelation(t.CorrelationID), e.follow(ctx, by, t), e.checkDependencies(ctx, by, t)); err != nil {
+	if err := cmp.Or(e.checkPayload(t.Payload), checkCorrelation(t.CorrelationID), e.follow(ctx, by, t), e.checkDependencies(ctx, by, t), e.pin(ctx, by, t, spec.CheckpointID)); err != nil {
 		return err
 	}
 	if t.WorkerProfile != "" {
@@ -106,7 +108,7 @@ func (e *Engine) admit(ctx context.Context, by Actor, view *workspace.View, t *T
 			return err
 		}
 	}
-	if start {
+	if spec.Start {
 		_, err := e.prepare(ctx, *t, t.WorkerProfile)
 		return err
 	}

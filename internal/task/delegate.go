@@ -95,6 +95,12 @@ func (e *Engine) launch(ctx context.Context, by Actor, t *Task, m run.Manifest, 
 	if err != nil {
 		return err
 	}
+	if m.Site.InPlace {
+		if err := e.checkNoMergeInto(ctx, m.Site.Repo.Top); err != nil {
+			held.Release(ctx)
+			return err
+		}
+	}
 	ctx, apply := context.WithoutCancel(ctx), s.apply
 	s.apply = func(t *Task) error {
 		t.Site, t.Prepared = &m.Site, t.Prepared && m.Site.Base != ""

@@ -30,6 +30,8 @@ func (t Task) NextStep() string {
 // Hint is NextStep where the task waits for its owner, and otherwise empty.
 func (t Task) Hint() string {
 	switch {
+	case t.mergeHint() != "":
+		return t.mergeHint()
 	case t.Status == Running:
 		return t.awaited()
 	case t.Kept != "" && t.Status != Completed:

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -30,6 +31,9 @@ func (e *Engine) Get(ctx context.Context, by Actor, id string) (Task, error) {
 func (e *Engine) Wait(ctx context.Context, t Task, patience time.Duration) (Task, error) {
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
+	if t.Merge.UnderWay() {
+		return e.awaitMerge(ctx, t, patience)
+	}
 	for t.Status == Running && waiting.Err() == nil {
 		if !t.hasLiveRun() {
 			pause(waiting) // A worker that claimed the task tells only the ledger.
@@ -64,6 +68,9 @@ func (e *Engine) reload(ctx context.Context, id string) (Task, error) {
 // observe adds what a task's run is at, and takes the lock only if the ledger must hear of it.
 // With an error it returns the task as it was.
 func (e *Engine) observe(ctx context.Context, t Task) (Task, error) {
+	if t.Merge.UnderWay() || t.checkpointPending() {
+		return e.settled(ctx, t)
+	}
 	if !t.hasLiveRun() {
 		return t, nil
 	}
@@ -74,6 +81,10 @@ func (e *Engine) observe(ctx context.Context, t Task) (Task, error) {
 	case err != nil && !errors.Is(err, run.ErrNotStarted):
 		return t, err
 	}
+	return e.settled(ctx, t)
+}
+
+func (e *Engine) settled(ctx context.Context, t Task) (Task, error) {
 	settled, err := e.hold(ctx, t.ID, func(*Task) error { return nil })
 	if err != nil {
 		return t, err
@@ -93,7 +104,7 @@ func (e *Engine) underWay(ctx context.Context, t Task) bool {
 // settle brings a task up to date with its run. The caller holds its lock, so no start is under way.
 func (e *Engine) settle(ctx context.Context, t *Task) error {
 	if !t.hasLiveRun() {
-		return nil
+		return cmp.Or(e.settleMerge(ctx, t), e.settleCheckpoint(ctx, t))
 	}
 	state, err := e.Runner.State(ctx, t.ref())
 	if errors.Is(err, run.ErrNotStarted) {
@@ -131,6 +142,7 @@ func (t *Task) absorb(state run.State) {
 	t.Run = &r
 	r.Status, r.Phase, r.WaitingFor, r.Pending, r.Outcome = state.Status, state.Phase, state.WaitingFor, state.Pending, state.Outcome
 	r.ManifestSHA256, r.Warnings = state.ManifestSHA256, state.Warnings
+	t.Rebase = t.Rebase && !state.Prepared
 	if state.Site != nil {
 		t.Site, t.Includes, t.Prepared, r.Base = state.Site, state.Includes, t.Prepared || state.Prepared, state.Site.Base
 	}

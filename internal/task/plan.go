@@ -50,7 +50,10 @@ func (e *Engine) site(ctx context.Context, view *workspace.View, t Task) (worktr
 		}
 	}
 	if earlier := t.Site; earlier != nil && t.keepsBase(head) {
-		site.Base, site.Branch = earlier.Base, earlier.Branch
+		site.Base, site.Branch, site.Carried = earlier.Base, earlier.Branch, earlier.Carried
+	}
+	if t.SourceCheckpoint != nil {
+		site.Base = t.SourceCheckpoint.Commit
 	}
 	return site, nil
 }
@@ -83,7 +86,7 @@ func (e *Engine) plan(ctx context.Context, t Task, writes bool) (run.Manifest, e
 	limits := e.Settings.Agents
 	m := run.Manifest{
 		Ref:       run.Ref{TaskID: t.ID, RunID: ident.New(runPrefix), JobID: job.NewID()},
-		Authority: t.Authority, CorrelationID: t.CorrelationID, Site: site,
+		Authority: t.Authority, CorrelationID: t.CorrelationID, Site: site, Rebase: t.Rebase,
 		Rules: worktree.Rules{Scope: t.Payload.Scope(), MaxChangedLines: t.Payload.MaxChangedLines},
 		Setup: e.setup(t), Checks: e.checks(t),
 		Slots: limits.MaxRuns, DeadlineAt: now().Add(time.Duration(limits.DeadlineSeconds) * time.Second), RequestSeconds: limits.RequestSeconds,

@@ -58,7 +58,7 @@ func (e *Engine) pruneIfDue(ctx context.Context) {
 // expire takes residents, which counts the tasks that share each private home, and keeps it true.
 func (e *Engine) expire(ctx context.Context, seen Task, residents map[string]int) error {
 	_, err := e.hold(ctx, seen.ID, func(t *Task) error {
-		if t.Revision != seen.Revision {
+		if t.Revision != seen.Revision || t.Merge.UnderWay() || t.checkpointPending() {
 			return nil
 		}
 		// Noted first, as a ledger that is too new refuses it, and then no file is touched.

@@ -117,6 +117,13 @@ type Task struct {
 	// VerifiedCommit holds exactly what passed verification.
 	VerifiedCommit string `json:"verified_commit,omitempty"`
 	MergedCommit   string `json:"merged_commit,omitempty"`
+	// Merge is the latest, or nil. Rebase says that the next run moves the work onto HEAD, which it did not fit.
+	Merge      *run.Merge `json:"merge,omitempty"`
+	MergeAsker Asker      `json:"merge_asker,omitzero"`
+	Rebase     bool       `json:"rebase,omitempty"`
+	// Checkpoints are the task's own, oldest first. SourceCheckpoint is what a diagnosis looks at.
+	Checkpoints      []Checkpoint `json:"checkpoints,omitempty"`
+	SourceCheckpoint *Checkpoint  `json:"source_checkpoint,omitempty"`
 
 	// Receipt is that of the current revision.
 	Receipt Receipt `json:"receipt"`

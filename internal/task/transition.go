@@ -155,7 +155,7 @@ func (t *Task) stamp(by Actor, s step, previous Status) {
 // allows refuses an action unless the task has one of the statuses.
 func (t Task) allows(action string, from ...Status) error {
 	if slices.Contains(from, t.Status) {
-		return nil
+		return t.checkNoMerge()
 	}
 	return fault.New(fault.Conflict, "illegal_transition", "%s is %s, which rules out %s.", t.ID, t.Status, action).WithHint("%s", t.NextStep())
 }

@@ -34,8 +34,8 @@ func (e *Engine) Resume(ctx context.Context, by Actor, ref Ref, r Resumption) (T
 	return e.locked(ctx, by, ref, func(t *Task) error {
 		err := e.advance(ctx, by, t, step{action: "resume", from: []Status{Blocked, Failed, Completed}, to: Ready, apply: func(next *Task) error {
 			next.Payload = r.revise(t.Payload)
-			next.Feedback = strings.TrimSpace(t.shortcomings() + "\n\n" + r.Feedback)
-			next.Blocker, next.Evidence, next.VerifiedCommit, next.Kept = nil, nil, "", ""
+			next.Feedback = strings.TrimSpace(t.shortcomings() + t.mergeFeedback() + "\n\n" + r.Feedback)
+			next.Blocker, next.Evidence, next.VerifiedCommit, next.Kept, next.Merge = nil, nil, "", "", nil
 			err := cmp.Or(t.unmerged("resume"), checkLength("The feedback", r.Feedback), e.checkPayload(next.Payload))
 			if err == nil && r.Start {
 				_, err = e.prepare(ctx, *next, "")
@@ -83,7 +83,7 @@ func (t Task) unmerged(action string) error {
 // Cancel ends a task, and every process of its run. Its work stays.
 func (e *Engine) Cancel(ctx context.Context, by Actor, ref Ref, note string) (Task, error) {
 	return e.locked(ctx, by, ref, func(t *Task) error {
-		if err := cmp.Or(t.unmerged("cancel"), checkLength("The note", note)); err != nil || t.Status == Cancelled {
+		if err := cmp.Or(checkLength("The note", note), e.stopMerge(ctx, t), t.unmerged("cancel")); err != nil || t.Status == Cancelled {
 			return err
 		}
 		if err := e.stop(ctx, t); err != nil {

@@ -48,3 +48,24 @@ func (r Repo) Target(ctx context.Context, state string) (*git.Repo, error) {
 	}
 	return g.ForLanding(rules.view, state), nil
 }
+
+// Trial is a second worktree beside the site's, for checks on a combined result. It needs a Base.
+func (s Site) Trial() Site {
+	const suffix = "-merge"
+	return Site{Repo: s.Repo, ID: s.ID + suffix, Dir: s.Dir + suffix, Private: s.Private + suffix, CopyIn: s.CopyIn, Caches: s.Caches}
+}
+
+// Discard removes a Trial, in which nobody has work.
+func (s Site) Discard(ctx context.Context) error {
+	if !exists(s.Private) {
+		return nil
+	}
+	g, err := s.Repo.Open(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.discard(ctx, g); err != nil {
+		return err
+	}
+	return removeAll(s.Private)
+}

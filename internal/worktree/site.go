@@ -24,6 +24,8 @@ type Site struct {
 	// Base is the commit that the work starts from, and Branch the user's branch at the time.
 	Base   string `json:"base"`
 	Branch string `json:"branch,omitempty"`
+	// Carried is set by Rebase.
+	Carried *Carried `json:"carried,omitempty"`
 	// CopyIn are patterns for the user's untracked files that a worktree needs.
 	CopyIn []string `json:"copy_in,omitempty"`
 	// Caches are patterns for what a worktree may gain outside the scope. See DefaultCaches.

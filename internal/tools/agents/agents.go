@@ -22,6 +22,7 @@ func Tools(engine *task.Engine) []*tool.Tool {
 		h.respondToApproval(),
 		h.replyToTask(),
 		h.updateTask(),
+		h.mergeTask(),
 		h.listWorkerProfiles(),
 		h.claimPaths(),
 	}

@@ -18,6 +18,8 @@ type createInput struct {
 	ContextFiles       []string `json:"context_files"`
 	DependsOn          []string `json:"depends_on" doc:"Task ids; it waits for them and starts from their changes"`
 	ContinueFrom       string   `json:"continue_from_task_id" doc:"Follow up in that task's conversation"`
+	Type               string   `json:"type" enum:"implementation|diagnosis"`
+	CheckpointID       string   `json:"checkpoint_id" doc:"What a diagnosis examines"`
 	Isolation          string   `json:"isolation" enum:"worktree|in_place" default:"worktree"`
 	Start              bool     `json:"start" doc:"Also delegate it"`
 	WorkerProfile      string   `json:"worker_profile"`
@@ -27,12 +29,19 @@ type createInput struct {
 	tool.InWorkspace
 }
 
-// notes are the part of a task's background that an implementation can use.
+// notes are a task's background. The second group is for a diagnosis.
 type notes struct {
 	ParentIntent           string   `json:"parent_intent"`
 	Risk                   string   `json:"risk"`
 	ValidationRequirements []string `json:"validation_requirements"`
 	KnowledgeRefs          []string `json:"knowledge_refs"`
+
+	DesiredOutcome      string   `json:"desired_outcome"`
+	ConfirmedFacts      []string `json:"confirmed_facts"`
+	EvidenceRefs        []string `json:"evidence_refs"`
+	DisprovedHypotheses []string `json:"disproved_hypotheses"`
+	OpenQuestions       []string `json:"open_questions"`
+	Constraints         []string `json:"constraints"`
 }
 
 func (in createInput) spec() task.Spec {
@@ -43,10 +52,12 @@ func (in createInput) spec() task.Spec {
 			Background: task.Background{
 				ContextFiles: in.ContextFiles, ParentIntent: in.Background.ParentIntent, Risk: in.Background.Risk,
 				ValidationRequirements: in.Background.ValidationRequirements, KnowledgeRefs: in.Background.KnowledgeRefs,
+				DesiredOutcome: in.Background.DesiredOutcome, ConfirmedFacts: in.Background.ConfirmedFacts, EvidenceRefs: in.Background.EvidenceRefs,
+				DisprovedHypotheses: in.Background.DisprovedHypotheses, OpenQuestions: in.Background.OpenQuestions, Constraints: in.Background.Constraints,
 			},
 		},
 		Isolation: task.Isolation(in.Isolation), WorkerProfile: in.WorkerProfile, DependsOn: in.DependsOn, ContinuesFrom: in.ContinueFrom,
-		CorrelationID: in.CorrelationID, Start: in.Start, Key: in.IdempotencyKey,
+		Type: task.Type(in.Type), CheckpointID: in.CheckpointID, CorrelationID: in.CorrelationID, Start: in.Start, Key: in.IdempotencyKey,
 	}
 }
 

@@ -21,19 +21,22 @@ type taskResult struct {
 }
 
 type shownTask struct {
-	TaskID        string         `json:"task_id"`
-	Type          task.Type      `json:"type,omitempty"`
-	Status        task.Status    `json:"status"`
-	Revision      int            `json:"revision"`
-	Isolation     task.Isolation `json:"isolation,omitempty"`
-	CorrelationID string         `json:"correlation_id,omitempty"`
-	DependsOn     []string       `json:"depends_on,omitempty"`
-	Worktree      string         `json:"worktree,omitempty"`
-	Kept          string         `json:"kept,omitempty"`
-	RescuedTo     string         `json:"rescued_to,omitempty"`
-	MergedCommit  string         `json:"merged_commit,omitempty"`
-	Blocker       *run.Blocker   `json:"blocker,omitempty"`
-	Evidence      *shownEvidence `json:"evidence,omitempty"`
+	TaskID           string         `json:"task_id"`
+	Type             task.Type      `json:"type,omitempty"`
+	Status           task.Status    `json:"status"`
+	Revision         int            `json:"revision"`
+	Isolation        task.Isolation `json:"isolation,omitempty"`
+	CorrelationID    string         `json:"correlation_id,omitempty"`
+	DependsOn        []string       `json:"depends_on,omitempty"`
+	Worktree         string         `json:"worktree,omitempty"`
+	Kept             string         `json:"kept,omitempty"`
+	RescuedTo        string         `json:"rescued_to,omitempty"`
+	MergedCommit     string         `json:"merged_commit,omitempty"`
+	Merge            *object        `json:"merge,omitempty"`
+	Checkpoint       *object        `json:"checkpoint,omitempty"`
+	SourceCheckpoint *object        `json:"source_checkpoint,omitempty"`
+	Blocker          *run.Blocker   `json:"blocker,omitempty"`
+	Evidence         *shownEvidence `json:"evidence,omitempty"`
 }
 
 type shownEvidence struct {
@@ -89,6 +92,7 @@ func (h handlers) report(ctx context.Context, _ *tool.Call, t task.Task) (taskRe
 			TaskID: t.ID, Type: unusual(t.Type, task.Implementation), Status: t.Status, Revision: t.Revision,
 			Isolation: unusual(t.Isolation, task.InWorktree), CorrelationID: t.CorrelationID, DependsOn: t.DependsOn,
 			Worktree: t.Worktree(), Kept: t.Kept, RescuedTo: t.RescuedTo, MergedCommit: t.MergedCommit, Blocker: t.Blocker,
+			Merge: objectOf(t.Merge), Checkpoint: objectOf(t.LastCheckpoint()), SourceCheckpoint: objectOf(t.SourceCheckpoint),
 		},
 		Receipt: shownReceipt{t.ID, t.Receipt.Action, t.Receipt.PreviousStatus, t.Receipt.Status, t.Receipt.Revision},
 		Hint:    t.Hint(),

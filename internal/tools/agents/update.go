@@ -11,7 +11,7 @@ import (
 
 type updateInput struct {
 	taskID
-	Action   string `json:"action" required:"true" enum:"resume|recover|cancel|close"`
+	Action   string `json:"action" required:"true" enum:"checkpoint|resume|recover|cancel|close"`
 	Revision int    `json:"revision" doc:"Refuse unless still current" min:"1"`
 	Feedback string `json:"feedback" doc:"For the agent on resume; otherwise a note"`
 	Start    bool   `json:"start" doc:"resume: also delegate it"`
@@ -21,13 +21,14 @@ type updateInput struct {
 	Checks          []string `json:"checks"`
 	MaxChangedLines *int     `json:"max_changed_lines" min:"0"`
 
-	Discard bool `json:"discard" doc:"close: remove a worktree with unmerged work"`
+	Purpose string `json:"purpose" enum:"resume|review"`
+	Discard bool   `json:"discard" doc:"close: remove a worktree with unmerged work"`
 }
 
 func (h handlers) updateTask() *tool.Tool {
 	return tool.Structured(tool.Spec{
 		Name: "update_task",
-		Description: "resume makes a stopped task ready again, in the same worktree. recover stops a stuck or crashed run and blocks the task. " +
+		Description: "checkpoint saves a stopped task's work as a commit. resume makes a stopped task ready again, in the same worktree. recover stops a stuck or crashed run and blocks the task. " +
 			"cancel stops it for good. close ends a finished task. Work stays on disk.",
 		Toolset: tool.Agents, Effect: policy.Execute, Destructive: true, OpenWorld: true, Lane: tool.Control,
 	}, func(ctx context.Context, call *tool.Call, in updateInput) (taskResult, error) {
@@ -44,9 +45,9 @@ func (h handlers) updateTask() *tool.Tool {
 
 func (h handlers) update(ctx context.Context, by task.Actor, in updateInput) (task.Task, error) {
 	resumes := in.Start || in.AllowedScope != nil || in.ForbiddenScope != nil || in.Checks != nil || in.MaxChangedLines != nil
-	if resumes && in.Action != "resume" || in.Discard && in.Action != "close" {
+	if resumes && in.Action != "resume" || in.Discard && in.Action != "close" || in.Purpose != "" && in.Action != "checkpoint" {
 		return task.Task{}, fault.New(fault.InvalidRequest, "argument_not_for_action", "An argument does not go with %s.", in.Action).
-			WithHint("discard is for close. start, the scopes, checks and max_changed_lines are for resume.")
+			WithHint("discard is for close, and purpose for checkpoint. start, the scopes, checks and max_changed_lines are for resume.")
 	}
 	ref := task.Ref{ID: in.TaskID, Revision: in.Revision}
 	switch in.Action {
@@ -55,6 +56,8 @@ func (h handlers) update(ctx context.Context, by task.Actor, in updateInput) (ta
 			Feedback: in.Feedback, Start: in.Start,
 			AllowedScope: in.AllowedScope, ForbiddenScope: in.ForbiddenScope, Checks: in.Checks, MaxChangedLines: in.MaxChangedLines,
 		})
+	case "checkpoint":
+		return h.engine.Checkpoint(ctx, by, ref, task.Purpose(in.Purpose))
 	case "recover":
 		return h.engine.Recover(ctx, by, ref, in.Feedback)
 	case "cancel":

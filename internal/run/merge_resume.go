@@ -1,0 +1,32 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"gangway/internal/worktree"
+)
+
+// tellOfRebase adds what the agent cannot know from its conversation.
+func (r *runner) tellOfRebase() {
+	carried := r.Site.Carried
+	if r.Brief == nil || carried == nil {
+		return
+	}
+	told := "The files now hold the branch as it has become, with your earlier changes on top."
+	if len(carried.Conflicts) > 0 {
+		told += fmt.Sprintf(" The two conflicted in %q. Make each of these right for both sides. In a text file, edit the parts from %q to %q, and remove the markers.",
+			carried.Conflicts, worktree.ConflictStart, worktree.ConflictEnd)
+	}
+	r.Brief.Feedback = strings.TrimSpace(r.Brief.Feedback + "\n\n" + told)
+}
+
+// unresolved is nil unless the worker has left the markers of a conflict that it was given.
+func (r *runner) unresolved(ctx context.Context, commit string) *halt {
+	names, err := r.Site.Unresolved(ctx, commit)
+	if len(names) == 0 {
+		return haltOf(ctx, err)
+	}
+	return stop(Blocked, "unresolved_conflicts", ReasonRepositoryDiverged, "Conflict markers are left in %s.", strings.Join(names, ", ")).needs(resumeNeed)
+}
