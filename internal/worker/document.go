@@ -65,7 +65,8 @@ func parse(path string) (*yaml.Node, error) {
 	if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
 		return nil, errors.New("is empty")
 	} else if err != nil {
-		return nil, fmt.Errorf("is not YAML or JSON in UTF-8: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("is not YAML or JSON in UTF-8: %s (look for tabs, no-break spaces, // comments and a code fence)",
+			strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return nil, errors.New("goes on after its first YAML document")
@@ -173,6 +174,8 @@ func (v value) is(tags ...string) bool {
 func (v value) text() string {
 	switch {
 	case !v.given():
+	case v.is("!!null"):
+		v.blame("has no value")
 	case !v.is("!!str", "!!timestamp"):
 		v.blame("must be text; put it in quotes")
 	case strings.ContainsRune(v.node.Value, 0):
@@ -193,7 +196,7 @@ func (v value) word() string {
 
 func (v value) oneOf(choices ...string) string {
 	if v.given() && (!v.is("!!str") || !slices.Contains(choices, v.node.Value)) {
-		v.blame("must be %s", strings.Join(choices, " or "))
+		v.blame("must be %s, not %.64q", strings.Join(choices, " or "), v.node.Value)
 		return ""
 	}
 	return v.text()
@@ -208,7 +211,7 @@ func (v value) flag(absent bool) bool {
 
 func (v value) integer() (number int) {
 	if !v.is("!!int") || v.node.Decode(&number) != nil {
-		v.blame("must be a whole number")
+		v.blame("must be a whole number, without quotes")
 	}
 	return number
 }
