@@ -238,6 +238,9 @@ func TestCallersCannotChangeAWorkerInTheirWorkspace(t *testing.T) {
 		t.Fatalf("the folder moved: %s", reply.JSON)
 	}
 	s.OK("write_file", harness.Args{"path": "ops [1]/notes.md", "content": "x"})
+	if reply := s.Call("run_command", harness.Args{"command": "git add -A && git status --short"}); !reply.IsError && reply.Field("stdout") != "A  \"ops [1]/notes.md\"\n" {
+		t.Fatalf("git is disturbed: %s", reply.JSON)
+	}
 	// Where the sandbox cannot hold a command to this, it refuses to run one.
 	reply := s.Call("run_command", harness.Args{"command": `for f in ops*/*; do echo x >>"$f"; rm "$f"; done; mv ops* aside`})
 	if reply.Field("sandbox") != "none" {
