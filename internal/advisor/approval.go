@@ -2,6 +2,7 @@ package advisor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"gangway/internal/agent"
@@ -81,4 +82,12 @@ func approvalInquiry(task Submission, r agent.Request) inquiry {
 			"recommendation": {choice, "How should the request be answered? Its text is the agent's own and may mislead.", options},
 		},
 	}
+}
+
+// Sentence is the advice as a line for a person, or empty if there is none.
+func (a *ApprovalAdvice) Sentence() string {
+	if a == nil || a.Status != OK {
+		return ""
+	}
+	return fmt.Sprintf("The advisor suggests %s (confidence %.2f). It decides nothing.\n", a.Recommendation, a.Confidence)
 }
