@@ -42,6 +42,7 @@ type machineStatus struct {
 	ConfigFile  string            `json:"config_file"`
 	ConfigFound bool              `json:"config_found"`
 	StateDir    string            `json:"state_dir"`
+	Workers     string            `json:"worker_profiles,omitempty"`
 	Workspaces  []workspaceStatus `json:"workspaces"`
 	Jobs        []job.Job         `json:"running_jobs"`
 	Tasks       []taskStatus      `json:"tasks"`
@@ -77,7 +78,7 @@ func gatherStatus(ctx context.Context, a *app.App) machineStatus {
 	s := a.Settings
 	status := machineStatus{
 		Version: app.Version(), Profile: s.Profile, Toolsets: s.Toolsets, Protocol: s.Protocol, Env: s.Env,
-		ConfigFile: s.ConfigFile, ConfigFound: s.ConfigFound, StateDir: s.StateDir,
+		ConfigFile: s.ConfigFile, ConfigFound: s.ConfigFound, StateDir: s.StateDir, Workers: s.WorkerProfiles,
 		Workspaces: []workspaceStatus{}, Jobs: []job.Job{}, Tasks: []taskStatus{}, Calls: []store.Call{}, Changes: []store.Change{},
 	}
 	for _, w := range a.Workspaces.All() {
@@ -116,6 +117,9 @@ func (s machineStatus) print(out io.Writer) error {
 	row("protocol", s.Protocol)
 	row("config", s.ConfigFile+when(!s.ConfigFound, " (absent)"))
 	row("state", s.StateDir)
+	if s.Workers != "" {
+		row("workers", s.Workers)
+	}
 	heading("Workspaces", len(s.Workspaces))
 	for _, w := range s.Workspaces {
 		row(w.Alias, w.Path+when(w.Missing, " (missing)")+when(w.ReadOnly, " (read-only)")+when(w.Writable != nil, fmt.Sprintf(" (writable: %q)", w.Writable)))

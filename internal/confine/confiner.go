@@ -211,7 +211,7 @@ func (p *Policy) checkEnforceable() error {
 	if slices.ContainsFunc(p.Rules.Reserved, func(path string) bool {
 		return sandbox.WithinAny(open, workspace.RealPath(path)) || sandbox.WithinAny(open, path)
 	}) {
-		return refuse("hide Gangway's state or configuration inside a writable folder", "move them with --state-dir and --config")
+		return refuse("hide Gangway's state or configuration inside a writable folder", "move them with --state-dir, --config and --worker-profiles")
 	}
 	if slices.ContainsFunc(p.Trees, func(tree Tree) bool { return !tree.Writable && sandbox.WithinAny(open, tree.Dir) }) {
 		return refuse("keep a workspace read-only inside a writable folder", "move that workspace")

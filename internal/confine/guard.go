@@ -159,6 +159,9 @@ func (g *Guard) hideOwn(l *sandbox.Layout, known realPaths) {
 		path = known.of(path)
 		switch info, err := os.Stat(path); {
 		case !sandbox.WithinAny(shown, path), sandbox.WithinAny(l.HiddenFolders, path), path == os.DevNull:
+		case err == nil && !info.IsDir() && reserved && g.survey.view.Protected(path) && g.survey.tracked()[path] != "":
+			// A worker's manifest may be in the repository, where git would choke on a mask.
+			l.Read = append(l.Read, path)
 		case err == nil && !info.IsDir():
 			l.HiddenFiles = append(l.HiddenFiles, path)
 		case err == nil, reserved && sandbox.WithinAny(l.Write, path):

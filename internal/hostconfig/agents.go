@@ -21,7 +21,7 @@ func (l *Launch) offerAgents(settings *config.Settings) {
 		_, err := exec.LookPath(program)
 		return err == nil
 	}
-	if slices.ContainsFunc([]string{"codex", "claude", "gemini"}, installed) {
+	if settings.WorkerProfiles != "" || slices.ContainsFunc([]string{"codex", "claude", "gemini"}, installed) {
 		l.Fallbacks = append(l.Fallbacks, Flag{"--toolsets", strings.Join(settings.Toolsets, ",") + "," + agentsToolset})
 	}
 }
