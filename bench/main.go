@@ -33,6 +33,7 @@ var families = []family{
 	{"history", measureHistory},
 	{"task", measureTask},
 	{"inplace", measureInPlace},
+	{"events", measureEvents},
 }
 
 var errMissed = errors.New("a limit was missed")

@@ -20,7 +20,7 @@ type Manifest struct {
 	CallID        string           `json:"call_id"`
 	CorrelationID string           `json:"correlation_id,omitempty"`
 
-	// Brief is nil for a run that only verifies. The run fills in its ids, Dir, BaseCommit, Sandbox, Caches and Env,
+	// Brief is nil for a run that only verifies. The run fills in its ids, Dir, BaseCommit, Sandbox and Env,
 	// and makes its RunDir and Home.
 	Brief *agent.Brief `json:"brief,omitempty"`
 	// Logins are the agent's login files, whose tokens are masked.

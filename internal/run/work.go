@@ -110,7 +110,7 @@ func (r *runner) attempt(ctx context.Context) *halt {
 func (r *runner) delegate(h *host) (*agent.Claims, error) {
 	brief := *r.Brief
 	brief.TaskID, brief.RunID, brief.Dir, brief.BaseCommit = r.TaskID, r.RunID, r.Site.WorkDir(), r.Site.Base
-	brief.Sandbox, brief.Caches, brief.Env = r.sandbox(), r.shop.Work().Policies[agentPolicy].Caches(), r.agentEnv
+	brief.Sandbox, brief.Env = r.sandbox(), r.agentEnv
 	r.enter(Running, phaseWorking)
 	result, err := h.work(brief)
 	r.scrub.add(secretsOf(nil, r.Logins)) // The agent may have refreshed one.
