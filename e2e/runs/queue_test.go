@@ -4,6 +4,7 @@ package runs
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"gangway/e2e/harness"
@@ -23,6 +24,9 @@ func TestRunsTakeTurnsAndDelayNoCommand(t *testing.T) {
 	first, second, third, fourth := s.Begin("hold", nil), s.Begin("", nil), s.Begin("hold", nil), s.Begin("", nil)
 	s.Held(first)
 	expectQueued(s, second)
+	if job := s.OK("read_job", args{"job_id": s.Task("get_task", args{"task_id": second}).Run.JobID, "wait_ms": 0}); job.Field("status") != "queued" || !strings.Contains(job.Field("note"), second) {
+		t.Fatal(job.JSON)
+	}
 	if status := s.OK("run_command", args{"command": "true"}).Field("status"); status != "succeeded" {
 		t.Fatal(status)
 	}

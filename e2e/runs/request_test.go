@@ -137,12 +137,14 @@ func TestQuestion(t *testing.T) {
 
 func TestHugeRequestIsCutToFitAReply(t *testing.T) {
 	s := newMachine(t, "").Start()
-	id := talk(s, `big=$(head -c 3000 /dev/zero | tr '\0' x); q="{\"question\":\"$big\"}"; all=$q; for i in $(seq 40); do all="$all,$q"; done
-use AskUserQuestion "{\"questions\":[$all]}"`)
-	_, payload := pending(s, id)
-	if size := len(s.Await(id).JSON); size > 40<<10 || payload["truncated"] != true || len(payload["questions"].([]any)) != 41 {
+	// Short enough for the adapter, but six times as long in JSON.
+	id := talk(s, `use Bash "{\"command\":\"make $(yes '\u0001' | head -n 15000 | tr -d '\n')\"}"`)
+	request, payload := pending(s, id)
+	if size := len(s.Await(id).JSON); size > 40<<10 || payload["truncated"] != true {
 		t.Fatalf("%d bytes: %.500v", size, payload)
 	}
+	s.OK("respond_to_approval", decision(id, request, "deny"))
+	s.Ends(id, "completed")
 }
 
 func TestSteering(t *testing.T) {

@@ -67,7 +67,7 @@ func hasPlaceholder(text string) bool { return strings.Contains(text, "{{") }
 // enqueue settles what a new job waits for. Taking the ticket here, and not in
 // the supervisor, makes jobs run in the order of their acceptance.
 func (e *Engine) enqueue(m manifest, dependencies []Job) (Outcome, error) {
-	progress := Outcome{Status: Running, Sandbox: m.Sandbox, Shell: advice(m.allSteps())}
+	progress := m.begun()
 	for _, dependency := range dependencies {
 		if dependency.Status != Succeeded {
 			progress.WaitingFor = append(progress.WaitingFor, dependency.ID)

@@ -88,6 +88,8 @@ type Outcome struct {
 	// Cause is the system's word on a failed start, or the id of a failed dependency. It holds no path.
 	Cause   string `json:"cause,omitempty"`
 	Sandbox string `json:"sandbox"`
+	// WorkKind is set for a job that does [Work].
+	WorkKind string `json:"work,omitempty"`
 	confine.Findings
 	// Leftovers were still running when the command exited or its supervisor died.
 	Leftovers int `json:"leftovers,omitempty"`

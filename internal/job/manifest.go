@@ -55,6 +55,15 @@ func (m manifest) format() int {
 	return formatVersion
 }
 
+// begun is the progress of a job that was admitted at once.
+func (m manifest) begun() Outcome {
+	progress := Outcome{Status: Running, Sandbox: m.Sandbox, Shell: advice(m.allSteps())}
+	if m.Work != nil {
+		progress.WorkKind = m.Work.Kind
+	}
+	return progress
+}
+
 // input is how the job can be fed. Work never can.
 func (m manifest) input() Input {
 	if m.Work != nil {

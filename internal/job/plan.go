@@ -121,7 +121,7 @@ func (m manifest) concluded(outcome, progress Outcome) Outcome {
 	outcome.Leftovers, outcome.Survivors, outcome.Recoveries = progress.Leftovers, progress.Survivors, progress.Recoveries
 	// The step that decided the outcome gives the classification.
 	progress.Shell.Classification = outcome.Shell.Classification
-	outcome.Shell = progress.Shell
+	outcome.Shell, outcome.WorkKind = progress.Shell, progress.WorkKind
 	if m.Plan {
 		outcome.Steps, outcome.Finally = completed(progress.Steps, m.Steps), completed(progress.Finally, m.Finally)
 	}

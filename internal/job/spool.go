@@ -122,7 +122,7 @@ func (s spool) outcome() (Outcome, error) {
 // progress is how far an unfinished job has got. One that was admitted at once
 // has no file to begin with. With an error comes what the manifest alone implies.
 func (s spool) progress(m manifest) (Outcome, error) {
-	implied := Outcome{Status: Running, Sandbox: m.Sandbox, Shell: advice(m.allSteps())}
+	implied := m.begun()
 	if !m.ExpiresAt.IsZero() {
 		implied.Status = Staged
 	}

@@ -27,6 +27,8 @@ const (
 // exitPatience covers what a supervisor does between a run's outcome and its job's.
 const exitPatience = 5 * time.Second
 
+const waitPause = 10 * time.Millisecond
+
 // ErrNotStarted says that no supervisor was ever given the run: [Engine.Start] is under way, or was cut short.
 var ErrNotStarted = errors.New("the run was never started")
 
@@ -157,13 +159,16 @@ func (f folder) progress() Progress {
 
 // Wait returns a run once it has ended or has a pending request, or as it stands when ctx ends.
 func (e *Engine) Wait(ctx context.Context, ref Ref) (State, error) {
-	for {
+	for again := false; ; again = true {
 		state, err := e.State(context.WithoutCancel(ctx), ref)
 		if err != nil || state.Status.Final() || state.Pending != nil || ctx.Err() != nil {
 			return state, err
 		}
 		if e.Jobs.Ask(ctx, ref.JobID, control{Await: true}, nil) != nil && ctx.Err() == nil {
 			e.awaitJob(ctx, ref)
+		}
+		if again {
+			time.Sleep(waitPause) // The files do not show what the supervisor said.
 		}
 	}
 }

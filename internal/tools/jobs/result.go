@@ -66,6 +66,9 @@ func (h handlers) report(ctx context.Context, j job.Job, selection job.Selection
 		Note: strings.TrimSpace(h.planNote(j) + " " + note(j, output)),
 	}
 	result.Note = strings.TrimSpace(result.Note + " " + h.sandboxNote(j, output))
+	if j.WorkKind != "" {
+		result.Note = fmt.Sprintf("This job is the %s, and has no output: get_task tells how that stands.", j.Label)
+	}
 	if result.Truncated {
 		result.StdoutBytes, result.StderrBytes = stdout.Size, stderr.Size
 	}
