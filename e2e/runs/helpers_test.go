@@ -19,36 +19,11 @@ import (
 
 type args = harness.Args
 
-// talker stands in for an agent that speaks Claude Code's stream-json. It runs
-// the shell text in its goal, and then finishes. The text may use:
-//
-//	say TEXT         an agent's message
-//	use TOOL INPUT   asks for leave to use a tool, and waits for $answer
-//	hear             waits for a steering message, which is then $heard
-//	finish TEXT      gives the result, and exits
-const talker = `read -r prompt
-say() { printf '{"type":"assistant","message":{"content":[{"type":"text","text":"%s"}]}}\n' "$1"; }
-ask() { printf '{"type":"control_request","request_id":"r%s","request":{"subtype":"can_use_tool","tool_name":"%s","input":%s}}\n' "$((n+=1))" "$1" "$2"; }
-use() { ask "$@"; read -r answer || exit 0; }
-hear() {
-  read -r heard || exit 0
-  printf '{"type":"command_lifecycle","state":"started","command_uuid":"%s"}\n' "$(printf %s "$heard" | sed 's/.*"uuid":"\([^"]*\).*/\1/')"
-}
-finish() { printf '{"type":"result","result":"%s"}\n' "$1"; exit 0; }
-echo '{"type":"system","subtype":"init","session_id":"talk-1"}'
-eval "$(printf %s "$prompt" | sed -n 's/.*script:\([A-Za-z0-9+\/=]*\).*/\1/p' | base64 -d)"
-finish Done.
-`
-
 const apiKey = "sk-test-0123456789abcdefghij"
 
-// newMachine has the profile "talker" beside the harness's.
 func newMachine(t *testing.T, toml string) *harness.Machine {
 	t.Parallel()
-	m := harness.NewMachine(t).Delegating(toml)
-	profile, err := json.Marshal(args{"adapter": "claude", "command": harness.Need(t, "sh"), "arguments": []string{"-c", talker, "talker"}})
-	harness.Check(t, err)
-	m.Write("../workers/profiles.yaml", m.Read("../workers/profiles.yaml")+"  talker: "+string(profile)+"\n")
+	m := harness.NewMachine(t).Delegating(toml).Talking()
 	m.Env = append(m.Env, "ANTHROPIC_API_KEY="+apiKey)
 	return m
 }
