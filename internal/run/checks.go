@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -168,7 +167,7 @@ func (w *tailWriter) Write(output []byte) (int, error) {
 func (w *tailWriter) drawn() string {
 	var text strings.Builder
 	drawing := screen.New(false).Writer(&text)
-	_, _ = io.WriteString(drawing, string(w.kept)) // A builder takes everything.
+	_, _ = drawing.Write(w.kept) // A builder takes everything.
 	_ = drawing.Close()
 	return text.String()
 }

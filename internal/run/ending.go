@@ -164,6 +164,7 @@ func (e *ending) ofJob() (job.Status, job.Reason) {
 		return job.Succeeded, ""
 	case Cancelled, TimedOut, Interrupted:
 		return job.Status(e.Status), job.Reason(e.ErrorCode)
+	default:
+		return job.Failed, job.Reason(e.ErrorCode)
 	}
-	return job.Failed, job.Reason(e.ErrorCode)
 }
