@@ -25,7 +25,7 @@ func (a *App) registerTools() {
 	a.Dispatcher.Register(context.Tools(context.Server{
 		Version: Version(), Settings: a.Settings, Catalogue: a.Dispatcher, Git: a.Git, Health: a.Health(),
 	})...)
-	a.Dispatcher.Register(agents.Tools(a.Tasks)...)
+	a.Dispatcher.Register(agents.ToolsFor(a.Settings.TaskRole, a.Tasks)...)
 	a.Dispatcher.Register(admin.Tools(a.Resources)...)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gangway/internal/app"
+	"gangway/internal/charset"
 	"gangway/internal/config"
 	"gangway/internal/fault"
 	"gangway/internal/platform/sandbox"
@@ -75,6 +76,8 @@ func newRoot(flags *shared) *cobra.Command {
 		toolsCommand(flags),
 		superviseCommand(),
 		jobCommand(flags),
+		taskCommand(flags),
+		approveCommand(flags),
 		undoCommand(flags),
 		leaseCommand(flags),
 		resourceCommand(flags),
@@ -119,19 +122,19 @@ func (s *shared) report(root *cobra.Command, err error) {
 		coded = fault.New(fault.InvalidRequest, "usage", "%v", err).WithHint("See gangway --help.")
 	}
 	if s.json {
-		fmt.Fprintf(root.OutOrStdout(), "%s\n", tool.Failure(coded).Facts)
+		fmt.Fprintf(root.OutOrStdout(), "%s\n", charset.VisibleJSON(tool.Failure(coded).Facts))
 		return
 	}
-	fmt.Fprintf(root.ErrOrStderr(), "gangway: %s (%s: %s)\n%s\n", coded.Message, coded.Code, coded.Details.Reason, coded.Hint)
+	fmt.Fprintf(root.ErrOrStderr(), "gangway: %s (%s: %s)\n%s\n", charset.VisibleLines(coded.Message), coded.Code, coded.Details.Reason, charset.VisibleLines(coded.Hint))
 	if cause := coded.Unwrap(); cause != nil && coded.Code != fault.InvalidRequest {
-		fmt.Fprintf(root.ErrOrStderr(), "Cause: %v\n", cause)
+		fmt.Fprintf(root.ErrOrStderr(), "Cause: %s\n", charset.VisibleLines(cause.Error()))
 	}
 }
 
 func printJSON(out io.Writer, value any) error {
 	encoded, err := tool.Encode(value)
 	if err == nil {
-		_, err = fmt.Fprintf(out, "%s\n", encoded)
+		_, err = fmt.Fprintf(out, "%s\n", charset.VisibleJSON(encoded))
 	}
 	return err
 }

@@ -6,13 +6,13 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"gangway/internal/app"
+	"gangway/internal/charset"
 	"gangway/internal/job"
 	"gangway/internal/tool"
 )
@@ -111,14 +111,4 @@ func standing(status job.Status, reason job.Reason, exitCode *int) string {
 }
 
 // visible escapes what could steer a terminal or hide from a reader, since callers chose the text.
-func visible(text string) string {
-	var shown strings.Builder
-	for _, r := range text {
-		if strconv.IsPrint(r) {
-			shown.WriteRune(r)
-		} else {
-			shown.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return shown.String()
-}
+func visible(text string) string { return charset.Visible(text) }

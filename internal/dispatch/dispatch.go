@@ -83,6 +83,8 @@ type Request struct {
 	MayAsk, Local bool
 	// Answer is set when a call is sent again after a form.
 	Answer *Answer
+	// WaitUntil is [tool.Person.WaitUntil].
+	WaitUntil time.Time
 	// Throttle, if set, is called just before the handler, and blocks while
 	// the transport cannot take another reply.
 	Throttle func(context.Context) error

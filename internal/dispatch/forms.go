@@ -66,7 +66,7 @@ type round struct {
 
 // person takes the request's answer, if it has a good one.
 func (r *round) person() tool.Person {
-	person := tool.Person{Local: r.request.Local}
+	person := tool.Person{Local: r.request.Local, WaitUntil: r.request.WaitUntil}
 	if answer := r.request.Answer; answer != nil {
 		state, good := r.open(answer.State)
 		if r.void = !good; good {

@@ -26,6 +26,8 @@ type Leases struct {
 	ledger *store.Ledger
 	jobs   *job.Engine
 	drain  func(ctx context.Context, dir string) error
+	// admitted holds the tokens of the leases that this process may write under.
+	admitted sync.Map
 }
 
 // New takes drain, which returns once the writes to a folder that are under way have ended.
@@ -129,7 +131,7 @@ func (l *Leases) checker(ctx context.Context) func(abs string) error {
 	return func(abs string) error {
 		leases, err := all()
 		for _, lease := range leases {
-			if !l.blocks(lease, abs) {
+			if _, own := l.admitted.Load(lease.Token); own || !l.blocks(lease, abs) {
 				continue
 			}
 			if _, known := verdicts[lease.Token]; !known {

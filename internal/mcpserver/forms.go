@@ -87,14 +87,12 @@ func (h *handler) callEliciting(ctx context.Context, session *mcp.ServerSession,
 	if result.Form == nil {
 		return result
 	}
-	// The rounds share one wait, and a handler's own ends with it.
-	waiting, endWait := context.WithDeadline(connected, started.Add(min(result.Form.Wait, tool.MaxWait-lastRound)))
+	request.WaitUntil = started.Add(min(result.Form.Wait, tool.MaxWait-lastRound))
+	waiting, endWait := context.WithDeadline(ctx, request.WaitUntil)
 	defer endWait()
-	defer context.AfterFunc(ctx, endWait)()
-	request.Disconnected = waiting
 	for result.Form != nil {
 		answers := make(chan *dispatch.Answer)
-		go h.elicit(connected, session, request, result.Form, answers)
+		go h.elicit(connected, waiting, session, request, result.Form, answers)
 		select {
 		case request.Answer = <-answers:
 		case <-waiting.Done():
@@ -106,7 +104,7 @@ func (h *handler) callEliciting(ctx context.Context, session *mcp.ServerSession,
 }
 
 // elicit hands the answer to the call or, if that no longer waits, acts on it alone.
-func (h *handler) elicit(connected context.Context, session *mcp.ServerSession, request dispatch.Request, form *tool.Form, answers chan<- *dispatch.Answer) {
+func (h *handler) elicit(connected, waiting context.Context, session *mcp.ServerSession, request dispatch.Request, form *tool.Form, answers chan<- *dispatch.Answer) {
 	open, closeForm := context.WithTimeout(connected, dispatch.FormLife)
 	defer closeForm()
 	response, err := session.Elicit(open, renderForm(form))
@@ -116,9 +114,13 @@ func (h *handler) elicit(connected context.Context, session *mcp.ServerSession, 
 	request.Answer, request.MayAsk = answerOf(form.State, response), false
 	select {
 	case answers <- request.Answer:
-	case <-request.Disconnected.Done():
-		if request.Answer.Filled != nil {
-			h.Dispatcher.Call(connected, request)
+	case <-waiting.Done():
+		if request.Answer.Filled == nil {
+			return
+		}
+		request.WaitUntil = time.Now()
+		if refusal := h.Dispatcher.Call(connected, request).Err; refusal != nil {
+			h.Log.Warn("a late answer to a form was refused", "reason", refusal.Details.Reason)
 		}
 	}
 }

@@ -15,7 +15,8 @@ func (r *runner) prepare(ctx context.Context) error {
 	r.record("task.started", r.authoritative(r.board.now(), r.sandbox()))
 	// A first run has none.
 	from, _ := readRecord[origin](originPath(r.shop.StateDir(), r.TaskID))
-	if r.Site.Base == "" {
+	base := r.Site.Base
+	if base == "" {
 		if from.Includes, err = r.chooseBase(ctx, unmerged); err != nil {
 			return err
 		}
@@ -30,6 +31,9 @@ func (r *runner) prepare(ctx context.Context) error {
 	// Synced, and before there is a tree, so that none is ever without a record.
 	if err := r.board.commit(func(p *Progress) { p.Site, p.Includes = &r.Site, from.Includes }, true); err != nil {
 		return unwritable(err)
+	}
+	if r.Reported != nil && r.Site.Base == base {
+		return nil // The tree is judged as its worker left it, with nothing mended or made anew.
 	}
 	created, err := r.Site.Create(ctx)
 	if err != nil {

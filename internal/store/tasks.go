@@ -58,6 +58,12 @@ func (l *Ledger) AmendTask(ctx context.Context, t Task) (amended bool, err error
 		t.Pending, t.Record, t.ID, t.Revision)
 }
 
+// AmendTaskRun replaces the record of a run.
+func (l *Ledger) AmendTaskRun(ctx context.Context, id, record string) error {
+	_, err := l.writeRevision(ctx, TaskRevision{}, `UPDATE task_runs SET record = ? WHERE id = ?`, record, id)
+	return err
+}
+
 func (l *Ledger) writeRevision(ctx context.Context, r TaskRevision, statement string, args ...any) (written bool, err error) {
 	err = l.write(ctx, survivesPowerLoss, func(tx *sql.Tx) error {
 		result, err := tx.ExecContext(ctx, statement, args...)

@@ -118,6 +118,8 @@ func (e *Engine) settle(ctx context.Context, t *Task) error {
 		return nil
 	case t.Run.Recovered:
 		return e.advance(ctx, Actor{}, t, recovery(""))
+	case t.Claim != nil:
+		return e.finishClaimed(ctx, t)
 	}
 	return e.advance(ctx, Actor{}, t, step{action: "finish", from: []Status{Running}, to: Status(state.Status.OfTask())})
 }
@@ -159,6 +161,9 @@ func (t *Task) absorb(state run.State) {
 
 // stop ends the task's run, if it has one. The caller holds its lock, and takes the next step.
 func (e *Engine) stop(ctx context.Context, t *Task) error {
+	if t.Claimed() && !t.hasLiveRun() {
+		return e.Leases.Revoke(ctx, t.ID)
+	}
 	if !t.hasLiveRun() {
 		return nil
 	}

@@ -61,6 +61,9 @@ func (e *Engine) site(ctx context.Context, view *workspace.View, t Task) (worktr
 // keepsBase is false where a run must start from HEAD: in place once that has
 // moved, and after a failed set-up, which a new commit may have repaired.
 func (t Task) keepsBase(head worktree.Head) bool {
+	if t.Claimed() {
+		return true // A worker that moved HEAD is judged from where it began.
+	}
 	if t.Isolation == InPlace {
 		return t.Prepared && head == worktree.Head{Commit: t.Site.Base, Branch: t.Site.Branch}
 	}

@@ -125,6 +125,8 @@ type Task struct {
 	Checkpoints      []Checkpoint `json:"checkpoints,omitempty"`
 	SourceCheckpoint *Checkpoint  `json:"source_checkpoint,omitempty"`
 
+	Claim *Claim `json:"claim,omitempty"`
+
 	// Receipt is that of the current revision.
 	Receipt Receipt `json:"receipt"`
 

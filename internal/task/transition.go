@@ -105,6 +105,9 @@ func (e *Engine) advance(ctx context.Context, by Actor, t *Task, s step) error {
 			return err
 		}
 	}
+	if next.Status == Ready {
+		next.Claim = nil
+	}
 	next.stamp(by, s, t.Status)
 	rows, err := next.rows()
 	// Dependents hear first: if this process dies now, they at worst wait or are blocked, and never build on withdrawn work.

@@ -58,6 +58,16 @@ type Person struct {
 	// Filled is nil if that form was declined. Dispatch has checked that it was asked.
 	Answered string
 	Filled   Filled
+	// WaitUntil, if set, ends the one wait that the rounds of a call share.
+	WaitUntil time.Time
+}
+
+// Patience is as much of a wait as the call has left.
+func (p Person) Patience(wait time.Duration) time.Duration {
+	if p.WaitUntil.IsZero() {
+		return wait
+	}
+	return min(wait, time.Until(p.WaitUntil))
 }
 
 // Asking is the error with which a handler ends to have a form shown.

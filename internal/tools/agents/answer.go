@@ -23,7 +23,7 @@ func (h handlers) respondToApproval() *tool.Tool {
 		Description: "Decide a task's pending approval. approve_session lasts for this run.",
 		Toolset:     tool.Agents, Effect: policy.Execute, Destructive: true, OpenWorld: true, Lane: tool.Control,
 	}, func(ctx context.Context, call *tool.Call, in respondInput) (taskResult, error) {
-		t, err := h.engine.Respond(ctx, actor(call), in.TaskID, task.Response{
+		t, err := h.respond(ctx, call, in.TaskID, task.Response{
 			RequestID: in.RequestID, Answer: agent.Answer{Decision: agent.Decision(in.Decision), GrantedPermissionIDs: in.GrantedPermissionIDs},
 		})
 		if err != nil {

@@ -21,7 +21,7 @@ func (h handlers) getTask() *tool.Tool {
 	}, func(ctx context.Context, call *tool.Call, in getInput) (taskResult, error) {
 		t, err := h.engine.Get(ctx, actor(call), in.TaskID)
 		if err == nil {
-			t, err = h.engine.Wait(ctx, t, patience(in.WaitMS))
+			t, err = h.awaitAsking(ctx, call, t, patience(in.WaitMS))
 		}
 		if err != nil {
 			return taskResult{}, err

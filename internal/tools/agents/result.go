@@ -35,6 +35,8 @@ type shownTask struct {
 	Merge            *object        `json:"merge,omitempty"`
 	Checkpoint       *object        `json:"checkpoint,omitempty"`
 	SourceCheckpoint *object        `json:"source_checkpoint,omitempty"`
+	AssigneeRole     string         `json:"assignee_role,omitempty"`
+	Abandoned        bool           `json:"abandoned,omitempty"`
 	Blocker          *run.Blocker   `json:"blocker,omitempty"`
 	Evidence         *shownEvidence `json:"evidence,omitempty"`
 }
@@ -105,6 +107,7 @@ func (h handlers) report(ctx context.Context, _ *tool.Call, t task.Task) (taskRe
 			result.Run.PendingRequest = h.advisedRequest(ctx, t)
 		}
 	}
+	h.showClaim(&result, t)
 	return result, nil
 }
 
