@@ -13,13 +13,13 @@ import (
 	"gangway/e2e/harness"
 )
 
-func execute(m *harness.Machine, statement string, values ...any) {
+func execute(m *harness.Machine, statement string) {
 	m.T.Helper()
 	harness.Check(m.T, os.MkdirAll(m.State, 0o700))
 	db, err := driver.Open("file:" + filepath.Join(m.State, "ledger.sqlite") + "?_pragma=busy_timeout(15000)")
 	harness.Check(m.T, err)
 	defer db.Close()
-	_, err = db.Exec(statement, values...)
+	_, err = db.Exec(statement)
 	harness.Check(m.T, err)
 }
 

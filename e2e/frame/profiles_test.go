@@ -61,7 +61,8 @@ var everyTool = []struct {
 	{"read_task_output", "agent", args{"task_id": nil, "kind": "diff"}},
 	{"respond_to_approval", "agent", args{"task_id": nil, "request_id": nil, "decision": "deny"}},
 	{"reply_to_task", "agent", args{"task_id": nil, "message": "Go on"}},
-	{"update_task", "agent", args{"task_id": nil, "action": "cancel"}},
+	{"merge_task", "agent", args{"task_id": nil}},
+	{"update_task", "agent", args{"task_id": nil, "action": "close"}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
 }
@@ -105,6 +106,9 @@ func TestEveryToolUnderEveryProfile(t *testing.T) {
 					}
 				}
 				allowed := slices.Index(profiles, c.needs) <= rank
+				if allowed && c.name == "merge_task" {
+					s.Ends(latest["task_id"], "completed")
+				}
 				reply := tryTool(s, c.name, call, listed[c.name], allowed)
 				for _, id := range idField.FindAllStringSubmatch(reply.JSON, -1) {
 					latest[id[1]] = id[2]

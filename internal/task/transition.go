@@ -85,11 +85,6 @@ func (e *Engine) lock(ctx context.Context, id string) (unlock func(), err error)
 	return func() { _ = file.Close() }, err
 }
 
-// transition takes one step under the task's lock.
-func (e *Engine) transition(ctx context.Context, by Actor, ref Ref, s step) (Task, error) {
-	return e.locked(ctx, by, ref, func(t *Task) error { return e.advance(ctx, by, t, s) })
-}
-
 // advance is the one way in which a task gets a new revision. The caller holds its lock.
 func (e *Engine) advance(ctx context.Context, by Actor, t *Task, s step) error {
 	if err := t.allows(s.action, s.from...); err != nil {
