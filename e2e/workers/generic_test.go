@@ -72,7 +72,8 @@ func TestTheRequestAndTheVariables(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
 	m.Write("sub/keep", "")
-	m.Delegating("[commands.ok]\nargv = ['true']\n").Env = append(m.Env, "OWN_TOKEN=passed-on-1234", "OTHER_TOKEN=held-back-1234")
+	m.Delegating("[commands.ok]\nargv = ['true']\n")
+	m.Env = append(m.Env, "OWN_TOKEN=passed-on-1234", "OTHER_TOKEN=held-back-1234")
 	m.Write("../home/.own/login", "logged in\n")
 	m.Write("../data/table", "a table\n")
 	s := own(m, `cat >request; printf '%s\n' "$@" "$FIXED" "${#OWN_TOKEN}:$OTHER_TOKEN" >argv
@@ -148,8 +149,9 @@ func TestAResultFileOutsideTheRunsFolder(t *testing.T) {
 	t.Parallel()
 	for _, told := range []bool{true, false} {
 		m := harness.NewMachine(t).Delegating("")
-		path, argument, script := m.Path("../out/${task_id}.json"), "", `echo "$done" >"${1#--out=}"`
-		if argument = "'--out=" + path + "'"; !told {
+		path := m.Path("../out/${task_id}.json")
+		argument, script := "'--out="+path+"'", `echo "$done" >"${1#--out=}"`
+		if !told {
 			m.Write("../out/keep", "")
 			m.Write("../config.toml", m.Read("../config.toml")+fmt.Sprintf("[sandbox]\nwrite = [%q]\n", m.Path("../out")))
 			argument, script = "'${task_id}'", `echo "$done" >`+m.Path("../out")+`/$1.json`
@@ -210,12 +212,11 @@ func TestAProfileThatCannotRunIsRefused(t *testing.T) {
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
-	m := harness.NewMachine(t).Delegating("")
+	m := bare(t).Delegating("")
 	folder := m.Path("../home/gangway-workers")
 	harness.Check(t, os.CopyFS(folder, os.DirFS(filepath.Join(harness.Root(), "examples", "workers"))))
 	// This stands in for DSH, of which it has only the command line.
 	writeProgram(m, "../bin/dsh", `printf '%s\n' "$#" "$@" >seen; echo '`+done+`'`)
-	m.Env = append(m.Env, "PATH="+m.Path("../bin")+":"+os.Getenv("PATH"))
 	for file, id := range map[string]string{"local-model.yaml": "local", "qwen-code.yaml": "qwen", "kimi-code.yaml": "kimi"} {
 		if _, defaultID := listed(t, m, "--worker-profiles", filepath.Join(folder, file)); defaultID != id {
 			t.Errorf("%s: the default is %q", file, defaultID)

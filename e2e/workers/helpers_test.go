@@ -53,11 +53,11 @@ func writeProgram(m *harness.Machine, name, script string) {
 	harness.Check(m.T, os.Chmod(m.Path(name), 0o755))
 }
 
-// bare is a machine whose PATH has the system's tools, and no coding agent but those that a test puts in ../bin.
+// bare is a machine whose PATH has a few of the system's tools, and no coding agent but those that a test puts in ../bin.
 func bare(t *testing.T) *harness.Machine {
 	m := harness.NewMachine(t)
 	harness.Check(t, os.MkdirAll(m.Path("../bin"), 0o755))
-	for _, tool := range []string{"sh", "git", "cat", "sed", "touch", "sleep", "head", "tr", "yes", "ln", "mkfifo", "grep"} {
+	for _, tool := range []string{"sh", "git", "cat", "touch", "rm", "mv"} {
 		harness.Check(t, os.Symlink(harness.Need(t, tool), m.Path("../bin/"+tool)))
 	}
 	m.Env = append(m.Env, "PATH="+m.Path("../bin"))

@@ -144,7 +144,7 @@ func TestADefectStopsStartUp(t *testing.T) {
 		header + "profiles: {a: {adapter: claude}, a: {adapter: claude}}": "profiles.a: is there twice",
 		one("adapter: claude") + "default_profile: b":                     "default_profile: names no profile",
 		one("adapter: grok"):                                                ":3: profiles.a.adapter: must be",
-		one("adapter: claude, modle: x"):                                    `profiles.a.modle: unknown key; the nearest valid key is "model"`,
+		one("adapter: claude, models: x"):                                   `profiles.a.models: unknown key; the nearest valid key is "model"`,
 		one("adapter: claude, model: 4.10"):                                 "profiles.a.model: must be text",
 		one("adapter: claude, read_only: no"):                               "profiles.a.read_only: must be true or false",
 		one("adapter: claude, sandbox: none"):                               "profiles.a.sandbox: unknown key",
@@ -214,7 +214,7 @@ func TestAdapterProbe(t *testing.T) {
 
 func TestCallersCannotChangeAWorkerInTheirWorkspace(t *testing.T) {
 	t.Parallel()
-	m := harness.NewMachine(t)
+	m := bare(t)
 	files := map[string]string{
 		"ops [1]/profiles.yaml": genericProfiles(m.Path("ops [1]/manifest.yaml")),
 		"ops [1]/manifest.yaml": manifestWith(fmt.Sprintf("arguments: [%q]", m.Path("ops [1]/worker.sh"))),

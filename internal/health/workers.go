@@ -23,11 +23,12 @@ func (e examination) workers(ctx context.Context) (checks []Check) {
 	var available []string
 	for _, p := range registry.List(ctx).Profiles {
 		check := Check{Name: p.ID, Status: OK, Detail: strings.TrimSpace("Found "+p.Version) + ". Its login was not tried.", Local: p.Program}
-		if p.Available {
+		switch {
+		case p.Available:
 			available = append(available, p.ID)
-		} else if p.BuiltIn && p.Program == "" {
+		case p.BuiltIn && p.Program == "":
 			continue
-		} else {
+		default:
 			check.Status, check.Detail, check.Remedy = Warn, p.Problem, "Install or repair it, or correct the profile's command."
 		}
 		checks = append(checks, check)

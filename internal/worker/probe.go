@@ -123,7 +123,7 @@ func askVersion(ctx context.Context, program, pathVariable string) (string, erro
 	if err != nil {
 		return "", errors.New("has no temporary folder to run in")
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }() // It is in the temporary folder.
 	var output firstBytes
 	env := append(proc.CleanEnv(), pathVariable, "CODEX_HOME="+scratch, "CLAUDE_CONFIG_DIR="+scratch, "GEMINI_CLI_HOME="+scratch)
 	exit, err := proc.Run(ctx, proc.Command{Path: program, Args: []string{"--version"}, Dir: scratch, Env: env, Stdout: &output})

@@ -139,11 +139,13 @@ func (r *Registry) Get(id string) (agent.Profile, error) {
 		return agent.Profile{}, fault.New(fault.NotFound, "worker_profile_not_found", "There is no worker profile called %.64q.", id).
 			WithHint("Use one of: %s. list_worker_profiles shows which are installed.", strings.Join(r.ids(), ", ")).WithCandidates(r.ids()...)
 	}
-	profile, found := e.Profile, false
-	if profile.Program, found = r.program(e); !found {
+	program, found := r.program(e)
+	if !found {
 		return agent.Profile{}, fault.New(fault.Unavailable, agent.ReasonMissing, "The worker profile %q cannot run. %s", id, e.missing()).
 			WithHint("Choose an available one from list_worker_profiles, or ask the owner to install the program.").WithRetry(false)
 	}
+	profile := e.Profile
+	profile.Program = program
 	profile.Readable, profile.LoginFiles = r.readable(e), slices.DeleteFunc(slices.Clone(e.LoginFiles), r.misled)
 	return profile, nil
 }
