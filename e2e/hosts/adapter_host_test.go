@@ -39,7 +39,7 @@ type bench struct {
 // eachAgent runs a case on every CLI that it applies to.
 func eachAgent(t *testing.T, applies func(agentCLI) bool, body func(*testing.T, agentCLI)) {
 	for _, cli := range agentCLIs() {
-		if applies == nil || applies(cli) {
+		if applies(cli) {
 			t.Run(cli.name, func(t *testing.T) { offline.Run(t, func() { body(t, cli) }) })
 		}
 	}
@@ -49,8 +49,11 @@ func named(names ...string) func(agentCLI) bool {
 	return func(cli agentCLI) bool { return slices.Contains(names, cli.name) }
 }
 
-// oncePerAdapter leaves out the second way in which Codex calls tools.
-func oncePerAdapter(cli agentCLI) bool { return cli.name != "codex-javascript" }
+// everyAdapter leaves out the second way in which Codex calls tools.
+func everyAdapter(cli agentCLI) bool { return cli.name != "codex-javascript" }
+
+// withProtocol also leaves out the generic CLI, of which Gangway sees only the result.
+func withProtocol(cli agentCLI) bool { return everyAdapter(cli) && cli.manifest == nil }
 
 func newBench(t *testing.T, cli agentCLI, script model.Script) *bench {
 	node(t)
@@ -64,6 +67,9 @@ func newBench(t *testing.T, cli agentCLI, script model.Script) *bench {
 		Profile: agent.Profile{ID: cli.name, Adapter: cli.adapter, Program: installed(t, cli.program), Args: cli.args},
 		Goal:    "Do the work.", Dir: m.Work, RunDir: m.Path("../run"), Home: m.Path("../private"), UserHome: m.Home,
 	}}
+	if b.brief.Profile.Manifest = cli.manifest; cli.manifest != nil {
+		b.brief.Profile.EnvNames = []string{cli.keyName, "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"}
+	}
 	b.ctx, b.cancel = context.WithTimeout(t.Context(), 4*time.Minute)
 	t.Cleanup(b.cancel)
 	return b

@@ -25,7 +25,7 @@ func done() model.Step { return model.Step{Say: "Done."} }
 func TestAdapterEditsUnaskedWithOnlyItsOwnSettings(t *testing.T) {
 	const goal = "/help  Écris \"un\" $HOME; `date`\n\t- and keep this line "
 	quoted, _ := json.Marshal(goal)
-	eachAgent(t, nil, func(t *testing.T, cli agentCLI) {
+	eachAgent(t, func(cli agentCLI) bool { return cli.manifest == nil }, func(t *testing.T, cli agentCLI) {
 		b := newBench(t, cli, expecting(inOrder(cli.write("docs/née.txt", "hello\n"), cli.shell("ls docs"), done()),
 			strings.Trim(string(quoted), `"`), "- docs", "- docs/old", "It greets.", "Too terse.", `Read first:\n- AGENTS.md`))
 		b.brief.Goal, b.brief.Feedback, b.brief.AcceptanceCriteria = goal, "Too terse.", []string{"It greets."}
@@ -50,6 +50,21 @@ func TestAdapterEditsUnaskedWithOnlyItsOwnSettings(t *testing.T) {
 		}, "the command")
 		b.expectEvent(func(e agent.Event) bool { return e.Type == agent.AgentMessage && e.Text == "Done." }, "the message")
 		expectNoKeyIn(t, b.Dir)
+	})
+}
+
+func TestAdapterReportsThatItIsBlocked(t *testing.T) {
+	eachAgent(t, everyAdapter, func(t *testing.T, cli agentCLI) {
+		report := "BLOCKED: I need a ladder."
+		if cli.manifest != nil {
+			report = `{"protocol":"engineering-worker/1","outcome":"blocked","summary":"Half.","blocked_reason":"I need a ladder.",` +
+				`"changed_files":[],"validation":[],"known_limitations":[],"exit_code":0}`
+		}
+		b := newBench(t, cli, expecting(inOrder(cli.write("half.txt", "half\n"), model.Step{Say: report}), "Do the work."))
+		if result, err := b.run(); err != nil || result.Claims.Outcome != agent.OutcomeBlocked || result.Claims.BlockedReason != "I need a ladder." {
+			t.Errorf("the claims are %+v (%v)", result.Claims, err)
+		}
+		b.Expect("half.txt", "half\n")
 	})
 }
 
@@ -168,7 +183,7 @@ func TestAdapterSteers(t *testing.T) {
 }
 
 func TestAdapterStopsWhenCancelled(t *testing.T) {
-	eachAgent(t, oncePerAdapter, func(t *testing.T, cli agentCLI) {
+	eachAgent(t, everyAdapter, func(t *testing.T, cli agentCLI) {
 		var b *bench
 		b = newBench(t, cli, func(model.Turn) (model.Step, error) {
 			b.cancel()
@@ -181,23 +196,20 @@ func TestAdapterStopsWhenCancelled(t *testing.T) {
 }
 
 func TestAdapterContinuesInAnotherFolder(t *testing.T) {
-	eachAgent(t, oncePerAdapter, func(t *testing.T, cli agentCLI) {
+	eachAgent(t, withProtocol, func(t *testing.T, cli agentCLI) {
 		b := newBench(t, cli, func(turn model.Turn) (model.Step, error) {
 			if !strings.Contains(turn.Request, "Write it down") {
-				return model.Step{Say: "BLOCKED: I need a folder for the marigold."}, nil
+				return model.Step{Say: "I need a folder for the marigold."}, nil
 			}
 			return expecting(inOrder(cli.write("word.txt", "marigold\n"), done()), "Do the work.", "for the marigold")(turn)
 		})
-		first := b.expectResult("BLOCKED: I need a folder for the marigold.")
-		if first.Claims.Outcome != agent.OutcomeBlocked || first.Claims.BlockedReason != "I need a folder for the marigold." {
-			t.Errorf("the claims are %+v", first.Claims)
-		}
+		b.expectResult("I need a folder for the marigold.")
 
 		b.Git("init", "../second")
 		b.brief.Dir, b.brief.Goal, b.events = b.Path("../second"), "Write it down.", nil
 		b.expectResult("Done.")
 		b.Expect("../second/word.txt", "marigold\n")
-		if slices.ContainsFunc(b.events, func(e agent.Event) bool { return strings.Contains(e.Text, "BLOCKED") }) {
+		if slices.ContainsFunc(b.events, func(e agent.Event) bool { return strings.Contains(e.Text, "I need a folder") }) {
 			t.Errorf("the earlier conversation shows as new events: %+v", b.events)
 		}
 
@@ -207,7 +219,7 @@ func TestAdapterContinuesInAnotherFolder(t *testing.T) {
 }
 
 func TestAdapterReadOnlyChangesNothing(t *testing.T) {
-	eachAgent(t, oncePerAdapter, func(t *testing.T, cli agentCLI) {
+	eachAgent(t, withProtocol, func(t *testing.T, cli agentCLI) {
 		b := newBench(t, cli, inOrder(cli.write("a.txt", "a\n"), cli.shell("touch b.txt"), cli.risky("touch c.txt"), done()))
 		b.brief.Profile.ReadOnly = true
 		b.expectResult("Done.")
@@ -218,7 +230,7 @@ func TestAdapterReadOnlyChangesNothing(t *testing.T) {
 }
 
 func TestAdapterBoundsTheResult(t *testing.T) {
-	eachAgent(t, oncePerAdapter, func(t *testing.T, cli agentCLI) {
+	eachAgent(t, withProtocol, func(t *testing.T, cli agentCLI) {
 		// Gemini CLI stops a model that repeats itself.
 		var text strings.Builder
 		for i := range agent.MaxResultBytes / 32 {
@@ -266,7 +278,7 @@ func TestAdapterNamesWhatIsWrong(t *testing.T) {
 		}, agent.ReasonUnreachable},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachAgent(t, oncePerAdapter, func(t *testing.T, cli agentCLI) {
+			eachAgent(t, withProtocol, func(t *testing.T, cli agentCLI) {
 				b := newBench(t, cli, test.script)
 				test.spoil(b)
 				b.expectFailure(test.reason)

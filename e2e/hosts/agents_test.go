@@ -20,6 +20,7 @@ const dummyKey = "dummy-key-7f3a9c1e5b"
 type agentCLI struct {
 	name, adapter, program string
 	args                   []string
+	manifest               *agent.CLIManifest
 	// settings is the user's settings file, relative to the home.
 	settings string
 	// configure sets the user up to use a model at url. logIn then gives the key.
@@ -35,7 +36,7 @@ type agentCLI struct {
 }
 
 func (c agentCLI) abilities(t *testing.T) agent.Abilities {
-	adapter, err := agent.For(agent.Profile{Adapter: c.adapter})
+	adapter, err := agent.For(agent.Profile{Adapter: c.adapter, Manifest: c.manifest})
 	harness.Check(t, err)
 	return adapter.Abilities()
 }
@@ -49,7 +50,17 @@ func agentCLIs() []agentCLI {
 		codexCLI("codex-exec", agent.CodexExec, `model = "scripted"`),
 		claudeCLI(),
 		geminiCLI(),
+		genericCLI(),
 	}
+}
+
+// genericCLI is Codex again, known to Gangway only by a manifest.
+func genericCLI() agentCLI {
+	cli := codexCLI("generic", agent.GenericCLI, `model = "scripted"`)
+	cli.manifest = &agent.CLIManifest{
+		Arguments: []string{"exec", "--ephemeral", "--sandbox", "workspace-write", "-"}, WrapPrompt: true, SuccessExitCodes: []int{0},
+	}
+	return cli
 }
 
 func call(tool string, input map[string]any) model.Step { return model.Step{Tool: tool, Input: input} }
