@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -164,7 +165,11 @@ func TestRealAgentsAreSteered(t *testing.T) {
 		asked, release := make(chan struct{}), make(chan struct{})
 		d := newDelegator(t, cli, untilSteered(cli, asked, release), "")
 		id := d.begin(harness.Args{"goal": "Pick a colour."})
-		<-asked
+		select {
+		case <-asked:
+		case <-time.After(2 * time.Minute):
+			t.Fatalf("the model was never asked: %s", d.events(id))
+		}
 		reply := d.Call("reply_to_task", harness.Args{"task_id": id, "message": "Make it teal."})
 		close(release)
 		if reply.IsError == cli.abilities(t).Steering {

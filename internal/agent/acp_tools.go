@@ -33,12 +33,14 @@ func (t *acpTool) apply(u acp.ToolCallUpdate) {
 }
 
 func (t *acpTool) event() Event {
-	event := Event{Type: ToolStarted, Tool: cmp.Or(t.title, string(t.kind))}
+	var event Event
 	switch t.kind {
 	case acp.ToolKindExecute:
 		event = Event{Type: CommandStarted, Command: cmp.Or(decode[struct{ Command string }](t.input).Command, t.title)}
 	case acp.ToolKindEdit, acp.ToolKindDelete, acp.ToolKindMove:
 		event = Event{Type: FileChangeStarted}
+	default:
+		event = Event{Type: ToolStarted, Tool: cmp.Or(t.title, string(t.kind))}
 	}
 	for _, location := range t.locations {
 		event.Paths = append(event.Paths, location.Path)
