@@ -106,6 +106,8 @@ func TestAdviceIsShownAndDecidesNothing(t *testing.T) {
 		mustContain(t, s.Task("delegate_task", harness.Args{"task_id": id, "idempotency_key": "k"}).JSON, `"single_objective":0.25`, `"execution_fit":"unclear"`,
 			`"routing_advice":{"status":"ok","requested_runtime":"asker","recommendation":"human_review","confidence":0.99,"matches_requested_runtime":false,"automatic":false}`)
 	}
+	s.Await(id)
+	mustContain(t, m.Gangway("approve").Stdout, "The advisor suggests cancel_task (confidence 0.99).")
 	for i, shown := range approveBoth(m, s, id) {
 		if mustContain(t, shown, `"approval_advice":{"status":"ok"`, `"recommendation":"cancel_task"`, `"sensitive_access":0.25`); strings.Contains(shown, `"cached":true`) != (i >= 2) {
 			t.Errorf("showing %d: %s", i, shown)

@@ -45,6 +45,11 @@ func (e *Engine) ApprovalAdvice(ctx context.Context, t Task) *advisor.ApprovalAd
 	return &advice
 }
 
+// DescribeAdvised is [Task.DescribePending] after any advice, where the agent's words cannot pass for it.
+func (e *Engine) DescribeAdvised(ctx context.Context, t Task) string {
+	return e.ApprovalAdvice(ctx, t).Sentence() + t.DescribePending()
+}
+
 func (e *Engine) occasion(t Task, id string) advisor.Occasion {
 	return advisor.Occasion{Dir: e.dir(t.ID), ID: id}
 }
