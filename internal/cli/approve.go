@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -109,7 +108,7 @@ func (a *approval) list(cmd *cobra.Command, waiting []task.Task) error {
 // present asks the person about a task's pending request, or with no terminal says how to answer it.
 func (d desk) present(t task.Task) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-		printPending(d.out, t)
+		d.printPending(t)
 		return nil
 	}
 	request := dispatch.Request{Caller: d.app.LocalCaller(), Transport: "cli", Tool: "get_task", MayAsk: true, Local: true}
@@ -131,10 +130,10 @@ func (d desk) present(t task.Task) error {
 	return nil
 }
 
-func printPending(out io.Writer, t task.Task) {
+func (d desk) printPending(t task.Task) {
 	pending := t.Pending()
 	flags := strings.Repeat(" --answer ANSWER", len(pending.Payload.Questions))
-	fmt.Fprintf(out, "%sTo answer: gangway approve %s%s\n\n", t.DescribePending(), pending.ID, cmp.Or(flags, " [--deny]"))
+	fmt.Fprintf(d.out, "%sTo answer: gangway approve %s%s\n\n", d.app.Tasks.DescribeAdvised(d.ctx, t), pending.ID, cmp.Or(flags, " [--deny]"))
 }
 
 func (d desk) answerQuestions(pending *run.Request, words []string) error {

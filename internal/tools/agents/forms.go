@@ -27,7 +27,7 @@ func (h handlers) awaitAsking(ctx context.Context, call *tool.Call, t task.Task,
 	if err != nil || t.Pending() == nil {
 		return t, err
 	}
-	form := formOf(t)
+	form := h.formOf(ctx, t)
 	form.Once, form.Wait = true, max(wait, leastFormWait)
 	filled, err := call.Person.Ask(form)
 	answer := answerIn(filled, t.Pending().Payload)
@@ -63,7 +63,7 @@ func (h handlers) askLeave(ctx context.Context, call *tool.Call, t task.Task, re
 	if err := t.Pending().Payload.Check(response.Answer); err != nil {
 		return t, err
 	}
-	form := formOf(t)
+	form := h.formOf(ctx, t)
 	form.Wait = tool.MaxWait
 	switch filled, err := call.Person.Ask(form); {
 	case err != nil:
@@ -85,9 +85,9 @@ func (h handlers) respondAsPerson(ctx context.Context, call *tool.Call, t task.T
 		task.Response{RequestID: t.Pending().ID, Answer: answer, LocalPerson: call.Person.Local})
 }
 
-func formOf(t task.Task) tool.Form {
+func (h handlers) formOf(ctx context.Context, t task.Task) tool.Form {
 	pending := t.Pending()
-	form := tool.Form{Key: pending.ID, Message: t.DescribePending()}
+	form := tool.Form{Key: pending.ID, Message: h.engine.DescribeAdvised(ctx, t)}
 	if pending.Kind == agent.KindApproval {
 		field := tool.Field{Name: decisionField, Title: "Your decision", Required: true}
 		for _, decision := range pending.Payload.AvailableDecisions {
