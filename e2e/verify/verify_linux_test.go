@@ -165,6 +165,16 @@ func TestChecksRunOnWhatWouldBeMerged(t *testing.T) {
 	})
 }
 
+func TestTheUsersIgnoredFilesAreNotTheWorkers(t *testing.T) {
+	everywhere(t, both, func(s site) {
+		s.Machine.Write(".env", "KEY=1\n")
+		s.Machine.Write("old.log", "old\n")
+		s.run("test ! -e old.log || touch old.log; echo fixed > src/a.txt", args{"checks": []string{"works"}}, "completed")
+		s.Machine.Git("checkout", ".")
+		s.run("touch -r old.log src/t; echo new > old.log; touch -r src/t old.log; rm -f src/t", nil, outOfScope, "old.log")
+	})
+}
+
 func TestGitLFS(t *testing.T) {
 	t.Parallel()
 	harness.Need(t, "git-lfs")

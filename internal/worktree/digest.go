@@ -73,7 +73,8 @@ func (r reader) read(ctx context.Context, file string, e entry, out io.Writer) (
 		}
 		left -= copied
 	}
-	return "", cannotInspect(r.name(file), "changed while it was being read")
+	return "", cannotInspect(r.name(file), "changed while it was being read").
+		WithHint("Try again when nothing is writing it.").WithRetry(true)
 }
 
 // digest fills in the digests of some files. One that cannot be read gets none,

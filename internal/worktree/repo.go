@@ -26,7 +26,7 @@ type Repo struct {
 	Rules      workspace.Rules  `json:"rules"`
 	// Registered are the files of secret resources.
 	Registered []string `json:"registered,omitempty"`
-	// Submodules are those that the user has checked out, by file, outer ones first.
+	// Submodules are those that the user has checked out, nested ones included.
 	Submodules []git.Frozen `json:"submodules,omitempty"`
 }
 

@@ -152,6 +152,7 @@ func (v *visit) takeSnapshot(ctx context.Context, now inventory, files []string)
 	missing := maps.Clone(snap.lineFeeds)
 	if err := snap.stage.Records(ctx, func(file string) error {
 		delete(missing, file)
+		// On macOS git composes the names that it stores.
 		delete(missing, norm.NFD.String(file))
 		return nil
 	}, "ls-files", "-z"); err != nil {

@@ -20,15 +20,15 @@ func submodulesOf(ctx context.Context, client *git.Client, view *workspace.View,
 	if err != nil {
 		return nil
 	}
+	seen := map[string]bool{}
 	_ = g.Records(ctx, func(record string) error {
 		_, file, _ := strings.Cut(record, "\n")
 		dir := under(outer.Top, file)
-		at, err := view.Resolve(dir)
-		if err != nil || at.Abs != dir || !filepath.IsLocal(file) || dir == outer.Top {
-			return nil
-		}
-		if inner, err := client.Open(ctx, view, at); err == nil && inner.Top() == dir {
-			found = append(append(found, inner.Freeze()), submodulesOf(ctx, client, view, inner.Freeze())...)
+		if at, err := view.Resolve(dir); err == nil && at.Abs == dir && filepath.IsLocal(file) && dir != outer.Top && !seen[dir] {
+			seen[dir] = true
+			if inner, err := client.Open(ctx, view, at); err == nil && inner.Top() == dir {
+				found = append(append(found, inner.Freeze()), submodulesOf(ctx, client, view, inner.Freeze())...)
+			}
 		}
 		return nil
 	}, "config", "--file", ".gitmodules", "--no-includes", "-z", "--get-regexp", `^submodule\..*\.path$`)

@@ -90,8 +90,8 @@ func (v *visit) newStage(ctx context.Context) (stage, error) {
 
 // isCache reports a file that is neither judged nor merged.
 func (v *visit) isCache(file string) bool {
-	return !v.InPlace && !v.base.Tracked[file] && !(v.base.inSubmodule(file) && v.base.Files.holds(file)) &&
-		v.caches.Match(policy.Fold(v.name(file)))
+	tracked := v.base.Tracked[file] || v.base.inSubmodule(file) && v.base.Files.holds(file)
+	return !v.InPlace && !tracked && v.caches.Match(policy.Fold(v.name(file)))
 }
 
 // scan lists the site as it is now.
