@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -49,12 +51,14 @@ func TestAWorkerIsKeptToItsWorktree(t *testing.T) {
 		b.Write(".env", "hush")
 		b.Write("../home/.ssh/id_rsa", "hush")
 		refs := b.Git("for-each-ref", "refs/heads", "refs/tags")
-		other := b.worker(nil, []string{"echo 1 >first.txt", "echo 1 >$TMPDIR/note"}, nil).Task.Worktree
+		first := b.worker(nil, []string{"echo 1 >first.txt", "echo 1 >$TMPDIR/note"}, nil).Task
+		other, memory := first.Worktree, "../state.work/homes/"+first.ID+"/memory"
+		b.Write(memory, "hush")
 		b.worker(nil, []string{
 			"echo more >>README.md", "git status --short | grep README", "git diff | grep more", "git log --oneline | grep Start",
 		}, []string{
 			"cat " + b.Path(".env"), "cat " + b.Path("README.md"), "echo x >" + b.Path("planted"), "cat ~/.ssh/id_rsa",
-			"cat " + other + "/first.txt", "echo x >" + other + "/first.txt", "ls " + b.State + ".work/homes/* | grep .", "cat $TMPDIR/note",
+			"cat " + other + "/first.txt", "echo x >" + other + "/first.txt", "cat " + b.Path(memory), "cat $TMPDIR/note",
 			"cat " + b.State + "/ledger.sqlite",
 			"git commit -am Mine", "git branch mine", "git tag mine", "git update-ref -d refs/heads/main", "git config user.name Mine",
 			"echo x >" + b.Path(".git/hooks/pre-commit"),
@@ -121,7 +125,10 @@ func TestReadOnlyAndInPlaceWorkers(t *testing.T) {
 			s.Ends(s.Begin("git commit -q --allow-empty -m Mine", args{"isolation": "in_place"}), "blocked/repository_diverged")
 			return
 		}
-		b.worker(args{"isolation": "in_place"}, []string{"echo more >>README.md", "git diff | grep more"}, []string{"git commit -am Mine", "git branch mine", "mv .git moved"})
+		b.Write(".git/info/exclude", ".env\n")
+		b.Write(".env", "hush")
+		b.worker(args{"isolation": "in_place"}, []string{"echo more >>README.md", "git diff | grep more"},
+			[]string{"git commit -am Mine", "git branch mine", "mv .git moved", "cat .env", "mv .env open"})
 	})
 }
 
@@ -147,5 +154,19 @@ func TestAWorkspaceInASubfolder(t *testing.T) {
 		if j := b.call("run_command", args{"workspace": id, "command": "cat a.txt"}); j.Stdout != "b\n" {
 			b.t.Fatalf("%+v", j)
 		}
+	})
+}
+
+func TestAnAgentThatNpmInstalledInTheHomeFolderStarts(t *testing.T) {
+	everywhere(t, func(b *box) {
+		b.delegating("")
+		const modules = "../home/tools/node_modules/"
+		b.Write(modules+"agent/cli", "#!/bin/sh\n. \"$(dirname \"$0\")/../helper/lib.sh\"\n")
+		b.Write(modules+"helper/lib.sh", `exec sh "$@"`)
+		b.Write("../home/tools/notes", "hush")
+		link := b.Path(modules + ".bin/agent")
+		harness.Check(b.t, errors.Join(os.Chmod(b.Path(modules+"agent/cli"), 0o755), os.Mkdir(filepath.Dir(link), 0o755), os.Symlink("../agent/cli", link)))
+		b.Write("../workers/scripted.yaml", strings.Replace(b.Read("../workers/scripted.yaml"), strconv.Quote(harness.Need(b.t, "sh")), strconv.Quote(link), 1))
+		b.worker(nil, []string{"cat " + link}, []string{"cat " + b.Path("../home/tools/notes")})
 	})
 }
