@@ -126,7 +126,13 @@ func (l *Leases) Check(ctx context.Context, abs string) error { return l.checker
 func (l *Leases) Checker() func(abs string) error { return l.checker(context.Background()) }
 
 func (l *Leases) checker(ctx context.Context) func(abs string) error {
-	all := sync.OnceValues(func() ([]store.Lease, error) { return l.ledger.Leases(ctx, false) })
+	all := sync.OnceValues(func() ([]store.Lease, error) {
+		// Take makes the folder first, so whoever has never delegated is spared the query.
+		if _, err := os.Lstat(l.dir); errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		return l.ledger.Leases(ctx, false)
+	})
 	verdicts := map[int64]error{}
 	return func(abs string) error {
 		leases, err := all()
