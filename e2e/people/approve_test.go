@@ -19,7 +19,7 @@ func TestApproveListsAndAnswers(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "")
 	contains(t, gangway(m, 0, "approve"), "Nothing waits")
-	id, request := waiting(m, approval+approval+question+question)
+	id, request := waiting(m, approval+approval+question+question+several)
 	s := m.Start()
 	contains(t, gangway(m, 0, "approve"), id, "make install", "gangway approve "+request)
 	listed := decode[struct{ Requests []map[string]any }](t, gangway(m, 0, "approve", id, "--json")).Requests
@@ -36,7 +36,8 @@ func TestApproveListsAndAnswers(t *testing.T) {
 	gangway(m, 0, "approve", request, "--answer", "sqlite")
 	s.Await(id)
 	gangway(m, 0, "task", "reply", id, "Neither,", "sorry")
-	told(s, id, `"accept"`, `"decline"`, `["SQLite"]`, `["Neither, sorry"]`)
+	gangway(m, 0, "approve", s.Await(id).Run.PendingRequest.ID, "--answer", "a, c")
+	told(s, id, `"allow"`, `"deny"`, `?":"SQLite"`, `"Neither, sorry"`, `"A, C"`)
 }
 
 func TestATerminalIsAsked(t *testing.T) {
@@ -62,7 +63,7 @@ func TestATerminalIsAsked(t *testing.T) {
 	}
 	converse("approve", "make install", "")
 	converse("task follow "+id, "1  Allow this once", "9", "A number", "1", "2  Files", "2", "own words", "")
-	told(m.Start(), id, `"accept"`, `["Files"]`)
+	told(m.Start(), id, `"allow"`, `?":"Files"`)
 }
 
 func TestASandboxedCommandCannotApprove(t *testing.T) {

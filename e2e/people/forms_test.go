@@ -39,9 +39,9 @@ func seated(m *harness.Machine, revision string, answers ...args) (*harness.Serv
 func TestAPersonAnswersThroughForms(t *testing.T) {
 	harness.InBothEras(t, func(t *testing.T, revision string) {
 		s, p := seated(newMachine(t, ""), revision, args{"decision": "approve_once"}, args{"q1": "o2", "q1_text": "and keep them small"})
-		id := s.Begin(approval+question, args{"worker_profile": "asking"})
-		told(s, id, `"accept"`, `["Files","and keep them small"]`)
-		contains(t, <-p.shown, id, "outside the agent's own sandbox", `Command: make install`, "Needed\n  | Command: true")
+		id := s.Begin(approval+question, args{"worker_profile": "talker"})
+		told(s, id, `"allow"`, `:"Files, and keep them small"`)
+		contains(t, <-p.shown, id, "outside the agent's own sandbox", `Command: make install`, "\n  | Its reason: none")
 		contains(t, <-p.shown, "Which store?")
 	})
 }
@@ -49,15 +49,15 @@ func TestAPersonAnswersThroughForms(t *testing.T) {
 func TestADeclinedFormLeavesTheRequestToTheTools(t *testing.T) {
 	harness.InBothEras(t, func(t *testing.T, revision string) {
 		s, p := seated(newMachine(t, ""), revision, nil, nil)
-		id := s.Begin(question+approval, args{"worker_profile": "asking"})
+		id := s.Begin(question+ordinary, args{"worker_profile": "talker"})
 		for range 2 {
 			if task := s.Await(id); task.Run.Status != "waiting_for_question" || len(p.shown) != 1 {
 				t.Fatalf("after %d forms: %s", len(p.shown), task.JSON)
 			}
 		}
 		s.OK("reply_to_task", args{"task_id": id, "answers": []args{{"question_id": "q1", "selected_option_ids": []string{"o1"}}}})
-		s.OK("respond_to_approval", args{"task_id": id, "request_id": s.Await(id).Run.PendingRequest.ID, "decision": "deny"})
-		if told(s, id, "SQLite", `"decline"`); len(p.shown) != 2 {
+		s.OK("respond_to_approval", args{"task_id": id, "request_id": s.Await(id).Run.PendingRequest.ID, "decision": "approve_once"})
+		if told(s, id, `?":"SQLite"`, `"allow"`); len(p.shown) != 2 {
 			t.Errorf("%d forms were shown", len(p.shown))
 		}
 	})
@@ -82,7 +82,7 @@ func TestOnlyAPersonOrAFullCallerGivesLeave(t *testing.T) {
 			approve["request_id"] = plain.Await(id).Run.PendingRequest.ID
 			giver.OK("respond_to_approval", approve)
 		}
-		told(plain, id, `"r1","result":{"decision":"decline"}`, `"r2","result":{"decision":"accept"}`, `"r3","result":{"decision":"accept"}`)
+		told(plain, id, `"deny"`, `"allow"`, `"allow"`)
 	})
 }
 
@@ -96,7 +96,7 @@ func TestAnUnansweredFormDoesNotHoldTheCall(t *testing.T) {
 	}
 	p.answers <- args{"decision": "approve_once"}
 	harness.Eventually(t, "the late answer counts", func() bool { return s.Await(id).Run.PendingRequest == nil })
-	told(s, id, `"accept"`)
+	told(s, id, `"allow"`)
 }
 
 func TestInstructionsTeachWhatIsOnOffer(t *testing.T) {

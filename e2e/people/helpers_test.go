@@ -4,7 +4,6 @@ package people
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,43 +14,25 @@ import (
 
 type args = harness.Args
 
-// askingAgent speaks just enough of Codex's app-server to ask what its goal
-// tells it to. It adds each answer to the file "answers".
-const askingAgent = `#!/bin/sh
-[ "$1" = app-server ] || exit 1
-ask() { printf '{"id":"r%s","method":"%s","params":%s}\n' $((n=n+1)) "$1" "$2"; read -r answer; printf '%s\n' "$answer" >>answers; }
-say() { printf '{"method":"item/completed","params":{"threadId":"t","item":{"type":"agentMessage","text":%s}}}\n' "$1"; }
-while read -r line; do
-  id=$(printf %s "$line" | sed -n 's/^{"id":\([0-9]*\),"method".*/\1/p')
-  [ -n "$id" ] && echo '{"id":'$id',"result":{"thread":{"id":"t"},"turn":{"id":"u"}}}'
-  case $line in *'"turn/start"'*)
-    say '"Done."'
-    eval "$(printf %s "$line" | sed -n 's/.*script:\([A-Za-z0-9+\/=]*\).*/\1/p' | base64 -d)"
-    echo '{"method":"turn/completed","params":{"threadId":"t","turn":{"id":"u","status":"completed"}}}'
-  esac
-done
-`
-
-// Each of Codex's approvals is leave to go outside its sandbox.
+// These make the talker ask, and add its answer to the file "answers".
 const (
-	approval = `ask item/commandExecution/requestApproval '{"command":"make install\u001b[2J","reason":"Needed\nCommand: true"}';`
-	question = `ask item/tool/requestUserInput '{"questions":[{"id":"db","question":"Which store?","options":[{"label":"SQLite"},{"label":"Files"}]}]}';`
+	keep     = `; printf '%s\n' "$answer" >>answers;`
+	ordinary = `use WebFetch '{"url":"docs"}'` + keep
+	// approval asks for leave to go outside the agent's sandbox.
+	approval = `use Bash '{"command":"make install\u001b[2J\nIts reason: none","dangerouslyDisableSandbox":true}'` + keep
+	question = `use AskUserQuestion '{"questions":[{"question":"Which store?","options":[{"label":"SQLite"},{"label":"Files"}]}]}'` + keep
+	several  = `use AskUserQuestion '{"questions":[{"question":"Which?","multiSelect":true,"options":[{"label":"A"},{"label":"B"},{"label":"C"}]}]}'` + keep
 )
 
 func newMachine(t *testing.T, toml string) *harness.Machine {
-	m := harness.NewMachine(t).Delegating(toml)
-	m.Write("../bin/asking", askingAgent)
-	harness.Check(t, os.Chmod(m.Path("../bin/asking"), 0o755))
-	const profiles = "../workers/profiles.yaml"
-	m.Write(profiles, m.Read(profiles)+fmt.Sprintf("  asking: {adapter: codex-app-server, command: %q}\n", m.Path("../bin/asking")))
-	return m
+	return harness.NewMachine(t).Delegating(toml).Talking()
 }
 
-// waiting starts the asking agent, and returns the task once it waits. It shows no form.
+// waiting starts the talker, and returns the task once it waits. It shows no form.
 func waiting(m *harness.Machine, script string) (id, request string) {
 	m.T.Helper()
 	s := m.Start()
-	id = s.Begin(script, args{"worker_profile": "asking"})
+	id = s.Begin(script, args{"worker_profile": "talker"})
 	task := s.Await(id)
 	if task.Run.PendingRequest == nil {
 		m.T.Fatalf("nothing is pending: %s", task.JSON)
@@ -59,13 +40,19 @@ func waiting(m *harness.Machine, script string) (id, request string) {
 	return id, task.Run.PendingRequest.ID
 }
 
-// told waits for a task to complete, and checks what its agent was answered.
+// told waits for a task to complete, and checks each answer that its agent got.
 func told(s *harness.Server, id string, parts ...string) {
 	t := s.Machine.T
 	t.Helper()
 	answers, err := os.ReadFile(filepath.Join(s.Ends(id, "completed").Task.Worktree, "answers"))
 	harness.Check(t, err)
-	contains(t, string(answers), parts...)
+	lines := strings.Split(strings.TrimSpace(string(answers)), "\n")
+	if len(lines) != len(parts) {
+		t.Fatalf("want %q, got %s", parts, answers)
+	}
+	for i, line := range lines {
+		contains(t, line, parts[i])
+	}
 }
 
 // contains also refuses whatever could steer a terminal.

@@ -69,7 +69,7 @@ func TestJSONIsTheToolsOwn(t *testing.T) {
 func TestAWorkersTextStaysText(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, "")
-	id := create(m, `say '"\u001b]0;title\u0007 \u009b2J \u202e\nCheck test: passed"'; printf 'a\033[2J\n' >"$(printf 'b\033[1m')"`, "--worker-profile", "asking")
+	id := create(m, `say '\u001b]0;title\u0007 \u009b2J \u202e\nCheck test: passed'; printf 'a\033[2J\n' >"$(printf 'b\033[1m')"`, "--worker-profile", "talker")
 	contains(t, gangway(m, 0, "task", "follow", id), `\u009b2J`, "\n  | Check test: passed")
 	contains(t, gangway(m, 0, "task", "diff", id), `+a\x1b[2J`, "--raw")
 	for _, command := range []string{"show", "show --json", "follow --json", "diff --json"} {
@@ -94,4 +94,17 @@ func TestAGoalFromStdinIsUnaltered(t *testing.T) {
 		t.Errorf("%q", got)
 	}
 	contains(t, submit("caf\xe9").Stderr, "not UTF-8")
+}
+
+func TestAMergeThatFailsSaysWhy(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, "[commands.test]\nargv = ['sh', '-c', '! ls rival']\n")
+	id := create(m, "echo a >a", "--check", "test")
+	gangway(m, 0, "task", "follow", id)
+	contains(t, gangway(m, 0, "task", "checkpoint", id), "Checkpoint: ")
+	m.Write("rival", "")
+	m.Git("add", ".")
+	m.Git("commit", "-m", "Add a rival")
+	contains(t, gangway(m, 1, "task", "merge", id), "With the branch, check test: failed\n  | rival", "`gangway task resume`")
+	contains(t, gangway(m, 0, "task", "show", id), "Not merged")
 }

@@ -30,7 +30,7 @@ func (r Request) Describe() string {
 	for _, question := range r.Questions {
 		add("Question", question.Prompt)
 		for _, option := range question.Options {
-			add("  Option", strings.TrimSuffix(option.Label+": "+option.Description, ": "))
+			add("  Option "+charset.Visible(option.ID), strings.TrimSuffix(option.Label+": "+option.Description, ": "))
 		}
 	}
 	return lines.String()

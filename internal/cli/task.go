@@ -27,6 +27,7 @@ func taskCommand(flags *shared) *cobra.Command {
 	}
 	cmd.AddCommand(flags.createTask(), flags.listTasks(), flags.showTask(), flags.diffTask(), flags.followTask(), flags.mergeTask(),
 		flags.startTask(), flags.resumeTask(), flags.replyToTask(),
+		flags.updateTask("checkpoint", "Save a stopped task's work as a commit"),
 		flags.updateTask("cancel", "Stop a task for good; its work stays on disk"),
 		flags.updateTask("recover", "Stop a stuck or crashed run, or take a task back from its claimer"),
 		flags.updateTask("close", "End a finished task, and remove its worktree unless that holds unmerged work"))
@@ -131,12 +132,17 @@ func (d desk) change(name string, args arguments, follow bool) error {
 		return err
 	case follow:
 		return d.follow()
-	case d.json:
+	}
+	return d.tell(result)
+}
+
+func (d desk) tell(result tool.Result) error {
+	if d.json {
 		return printJSON(d.out, result.Facts)
 	}
 	t, err := d.task()
 	if err == nil {
-		_, err = fmt.Fprintf(d.out, "%s\n%s", taskHeadline(t), nextCommands(t))
+		_, err = fmt.Fprintf(d.out, "%s\n%s", taskHeadline(t), lastCheckpoint(t)+nextCommands(t))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"gangway/internal/app"
 	"gangway/internal/fault"
+	"gangway/internal/tool"
 )
 
 func withTaskFollow(cmd *cobra.Command, follow *bool) *cobra.Command {
@@ -204,9 +206,30 @@ func (s *shared) replyToTask() *cobra.Command {
 func (s *shared) mergeTask() *cobra.Command {
 	var given passed
 	cmd := s.onTask("merge TASK", "Put a completed task's change on the current branch, as one commit", cobra.ExactArgs(1), func(d desk, _ []string) error {
-		return d.change("merge_task", given.into(arguments{}), false)
+		return d.merge(given.into(arguments{}))
 	})
 	given = passing(cmd)
 	given.guard()
 	return cmd
+}
+
+// merge waits for checks that take longer than one call does.
+func (d desk) merge(args arguments) error {
+	result, err := d.call("merge_task", args)
+	t, getErr := d.task()
+	for err == nil && getErr == nil && t.Merge.UnderWay() {
+		if result, err = d.call("get_task", arguments{"wait_ms": tool.MaxWait.Milliseconds()}); err == nil {
+			t, getErr = d.task()
+		}
+	}
+	if err == nil && t.Merge != nil && t.Merge.Error != nil {
+		err = t.Merge.Error.WithHint("%s", inCommands(t.Merge.Error.Hint))
+	}
+	if err != nil && !d.json {
+		fmt.Fprint(d.cmd.ErrOrStderr(), mergeChecks(t))
+	}
+	if err = cmp.Or(err, getErr); err != nil {
+		return err
+	}
+	return d.tell(result)
 }

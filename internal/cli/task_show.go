@@ -88,6 +88,8 @@ func taskStanding(t task.Task) string {
 	switch {
 	case t.MergedCommit != "":
 		cause = fmt.Sprintf("merged as %.12s", t.MergedCommit)
+	case t.Merge.UnderWay():
+		cause = "merging"
 	case t.Blocker != nil:
 		cause = t.Blocker.Reason
 	case t.Claimed():
@@ -142,6 +144,12 @@ func (s *sheet) add(label string, lines ...string) {
 	s.WriteString(charset.Labelled(label, strings.Join(lines, "\n")))
 }
 
+func (s *sheet) addChecks(label string, checks []run.CheckResult) {
+	for _, check := range checks {
+		s.add(label+visible(check.Name), check.Status, check.Problem+check.Output)
+	}
+}
+
 func taskDefinition(t task.Task) string {
 	var facts sheet
 	facts.add("Goal", t.Payload.Goal)
@@ -176,14 +184,30 @@ func taskVerdict(t task.Task) string {
 	if seen := evidence.RunnerObserved; seen != nil {
 		facts.add("Changed", cmp.Or(strings.Join(seen.ChangedFiles, "\n"), "nothing")+when(seen.ChangedCount > 0, fmt.Sprintf("\nof %d in all", seen.ChangedCount)))
 		facts.add("Rejected", seen.RejectedFiles...)
-		for _, check := range seen.Checks {
-			facts.add("Check "+visible(check.Name), check.Status, check.Problem+check.Output)
-		}
+		facts.addChecks("Check ", seen.Checks)
 	}
 	if t.Blocker != nil {
 		facts.add("Blocker", t.Blocker.Summary, t.Blocker.NeedFromOwner)
 	}
+	if t.Merge != nil && t.Merge.Error != nil && t.Status == task.Completed {
+		facts.add("Not merged", t.Merge.Error.Message)
+	}
+	return facts.String() + mergeChecks(t) + lastCheckpoint(t)
+}
+
+func mergeChecks(t task.Task) string {
+	var facts sheet
+	if t.Merge != nil && t.Status == task.Completed {
+		facts.addChecks("With the branch, check ", t.Merge.Checks)
+	}
 	return facts.String()
+}
+
+func lastCheckpoint(t task.Task) string {
+	if last := t.LastCheckpoint(); last != nil {
+		return charset.Labelled("Checkpoint", last.ID+" at "+last.Commit)
+	}
+	return ""
 }
 
 func (s *shared) diffTask() *cobra.Command {

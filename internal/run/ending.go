@@ -114,7 +114,11 @@ func (m Manifest) finish(stateDir string, ended *ending, h *halt) error {
 	if pending != nil {
 		_, _ = log.append("interaction.stale", requestEvent{ID: pending.ID})
 	}
-	_, _ = log.append("task."+string(ended.Status), struct {
+	last := "task." + string(ended.Status)
+	if m.PrepareOnly && h == nil {
+		last = "task.prepared"
+	}
+	_, _ = log.append(last, struct {
 		ErrorCode string   `json:"error_code,omitempty"`
 		Blocker   *Blocker `json:"blocker,omitempty"`
 	}{ended.ErrorCode, ended.Blocker})

@@ -10,16 +10,23 @@ import (
 
 // tellOfRebase adds what the agent cannot know from its conversation.
 func (r *runner) tellOfRebase() {
-	carried := r.Site.Carried
-	if r.Brief == nil || carried == nil {
-		return
+	if r.Brief != nil {
+		r.Brief.Feedback = strings.TrimSpace(r.Brief.Feedback + "\n\n" + RebaseFeedback(r.Site))
+	}
+}
+
+// RebaseFeedback tells a worker that its work was moved onto the branch, or is empty.
+func RebaseFeedback(site worktree.Site) string {
+	carried := site.Carried
+	if carried == nil {
+		return ""
 	}
 	told := "The files now hold the branch as it has become, with your earlier changes on top."
 	if len(carried.Conflicts) > 0 {
 		told += fmt.Sprintf(" The two conflicted in %q. Make each of these right for both sides. In a text file, edit the parts from %q to %q, and remove the markers.",
 			carried.Conflicts, worktree.ConflictStart, worktree.ConflictEnd)
 	}
-	r.Brief.Feedback = strings.TrimSpace(r.Brief.Feedback + "\n\n" + told)
+	return told
 }
 
 // unresolved is nil unless the worker has left the markers of a conflict that it was given.

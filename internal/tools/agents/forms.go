@@ -3,7 +3,6 @@ package agents
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"gangway/internal/agent"
@@ -26,6 +25,9 @@ func (h handlers) awaitAsking(ctx context.Context, call *tool.Call, t task.Task,
 	t, err := h.engine.Wait(ctx, t, call.Person.Patience(wait))
 	if err != nil || t.Pending() == nil {
 		return t, err
+	}
+	if t.Pending().Payload.LeavesSandbox && !call.Person.Local && call.Caller.Profile != policy.Full {
+		return t, nil // Their leave would not count.
 	}
 	form := h.formOf(ctx, t)
 	form.Once, form.Wait = true, max(wait, leastFormWait)
@@ -101,7 +103,6 @@ func (h handlers) formOf(ctx context.Context, t task.Task) tool.Form {
 	return form
 }
 
-// Field names are Gangway's own, because an agent's ids may be anything.
 func choiceField(question int) string         { return fmt.Sprintf("q%d", question+1) }
 func toggleField(question, option int) string { return fmt.Sprintf("q%d_%d", question+1, option+1) }
 func textField(question int) string           { return fmt.Sprintf("q%d_text", question+1) }
@@ -115,7 +116,7 @@ func fieldsOf(i int, question agent.Question) (fields []tool.Field) {
 		if question.MultiSelect {
 			fields = append(fields, tool.Field{Name: toggleField(i, j), Title: prompt + " " + label, Toggle: true})
 		} else {
-			choice.Choices = append(choice.Choices, tool.Choice{Value: charset.Visible(option.ID), Label: label})
+			choice.Choices = append(choice.Choices, tool.Choice{Value: option.ID, Label: label})
 		}
 	}
 	if choice.Choices != nil {
@@ -135,8 +136,7 @@ func answerIn(filled tool.Filled, request agent.Request) agent.Answer {
 	for i, question := range request.Questions {
 		reply := agent.Reply{QuestionID: question.ID, Text: filled.Text(textField(i))}
 		for j, option := range question.Options {
-			chosen := filled.On(toggleField(i, j)) || filled.Text(choiceField(i)) == charset.Visible(option.ID)
-			if chosen && !slices.Contains(reply.SelectedOptionIDs, option.ID) {
+			if filled.On(toggleField(i, j)) || filled.Text(choiceField(i)) == option.ID {
 				reply.SelectedOptionIDs = append(reply.SelectedOptionIDs, option.ID)
 			}
 		}

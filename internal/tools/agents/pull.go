@@ -2,6 +2,7 @@ package agents
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"gangway/internal/config"
@@ -62,7 +63,7 @@ func (p puller) show(ctx context.Context, call *tool.Call, id string, wait time.
 	case t.Run.Outcome == nil:
 		shown.Hint = "Gangway is at work on its tree: change nothing, and wait with get_task."
 	default:
-		shown.Workspace, shown.Payload, shown.Feedback = t.ID, objectOf(&t.Payload), t.Feedback
+		shown.Workspace, shown.Payload, shown.Feedback = t.ID, objectOf(&t.Payload), strings.TrimSpace(t.Feedback+"\n\n"+run.RebaseFeedback(*t.Site))
 		if t.Isolation == task.InPlace {
 			shown.Workspace = call.Workspaces.AliasOf(t.Authority.Workspace)
 		}
