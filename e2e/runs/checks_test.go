@@ -4,6 +4,7 @@ package runs
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,5 +105,8 @@ func TestManyChangedFilesFitAReply(t *testing.T) {
 
 func TestPlantedHostConfigurationBlocks(t *testing.T) {
 	s := newMachine(t, "").Start()
-	s.Ends(s.Begin(`echo {} >.mcp.json`, nil), "blocked/scope_conflict")
+	task := s.Ends(s.Begin(`mkdir src; echo {} >src/.mcp.json`, nil), "blocked/scope_conflict")
+	if seen := task.Task.Evidence.RunnerObserved; !slices.Contains(seen.RejectedFiles, "src/.mcp.json") || !slices.Contains(seen.ChangedFiles, "src/.mcp.json") {
+		t.Fatal(task.JSON)
+	}
 }

@@ -19,6 +19,12 @@ import (
 // asideMark is added to the name of a planted file, which nothing obeys then.
 const asideMark = ".set-aside-"
 
+// PlantedAs returns the name that a file had before it was set aside, if it was.
+func PlantedAs(name string) (planted string, wasSetAside bool) {
+	planted, _, wasSetAside = strings.Cut(name, asideMark)
+	return planted, wasSetAside
+}
+
 // maxReportedBytes fits in the room that a reply leaves beside the output.
 const maxReportedBytes = 600
 
@@ -209,6 +215,10 @@ func (o original) restore(root *os.Root, name string) error {
 
 // nameOf shows no host path.
 func (g *Guard) nameOf(path string) string {
+	if m := g.policy.Rules.Mirror; m != nil && sandbox.Within(m.Dir, path) {
+		rel, _ := workspace.Within(m.Dir, path)
+		path = filepath.Join(m.Of, rel)
+	}
 	for i, w := range g.policy.Workspaces {
 		if sandbox.Within(w.Dir, path) {
 			name, _ := workspace.Within(w.Dir, path)

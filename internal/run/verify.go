@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"gangway/internal/confine"
 	"gangway/internal/job"
 	"gangway/internal/worktree"
 )
@@ -60,7 +61,7 @@ func objection(finding *worktree.Finding, remains job.Remains, planted []string)
 	case finding != nil:
 		return stop(Blocked, finding.Code, finding.Reason, "%s", finding.Summary).needs(resumeNeed)
 	case len(planted) > 0:
-		return stop(Blocked, "protected_path", ReasonScopeConflict, "The worker wrote files that programs obey unasked, and they were set aside: %s.", strings.Join(planted, ", ")).
+		return stop(Blocked, "protected_path", ReasonScopeConflict, "The worker wrote files that programs obey unasked, and they were set aside: %s. The renamed files should be deleted.", strings.Join(planted, ", ")).
 			needs(resumeNeed)
 	case remains.Unchecked:
 		return stop(Blocked, "protected_path", ReasonScopeConflict, "Gangway could not make sure that the worker left no protected file.").needs(resumeNeed)
@@ -70,8 +71,18 @@ func objection(finding *worktree.Finding, remains job.Remains, planted []string)
 
 func (r *runner) observed(verdict worktree.Verdict, planted []string) *Observed {
 	o := &Observed{ChangedLines: verdict.ChangedLines, SetAside: planted, Checks: NotRun(r.Checks)}
-	o.ChangedFiles, o.ChangedCount = r.listed(verdict.Changed, maxListBytes)
-	o.RejectedFiles, o.RejectedCount = r.listed(verdict.Rejected, maxListBytes/2)
+	// Verification finds a planted file only under its new name.
+	var files []string
+	for _, name := range verdict.Changed {
+		if file, wasSetAside := confine.PlantedAs(name); wasSetAside && len(planted) > 0 {
+			files = append(files, file)
+		}
+	}
+	withPlanted := func(names []string) []string {
+		return slices.Compact(slices.Sorted(slices.Values(slices.Concat(names, files))))
+	}
+	o.ChangedFiles, o.ChangedCount = r.listed(withPlanted(verdict.Changed), maxListBytes)
+	o.RejectedFiles, o.RejectedCount = r.listed(withPlanted(verdict.Rejected), maxListBytes/2)
 	o.IgnoredFiles, _ = r.listed(verdict.Ignored, maxListBytes/8)
 	return o
 }
