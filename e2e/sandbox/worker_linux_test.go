@@ -112,7 +112,9 @@ func TestAWorkerCannotGetRoundTheRulesForChanges(t *testing.T) {
 		s := b.connect()
 		s.Ends(s.Begin("mkdir docs; echo 1 >docs/a.md", nil), "completed")
 		s.Ends(s.Begin("echo 1 >code.go", nil), "blocked/scope_conflict")
-		s.Ends(s.Begin("echo {} >.mcp.json", nil), "blocked/scope_conflict")
+		if task := s.Ends(s.Begin("mkdir docs; echo {} >docs/.mcp.json", nil), "blocked/scope_conflict"); !strings.Contains(task.JSON, `"set_aside":["docs/.mcp.json"]`) {
+			b.t.Fatal(task.JSON)
+		}
 	})
 }
 

@@ -215,9 +215,11 @@ func (o original) restore(root *os.Root, name string) error {
 
 // nameOf shows no host path.
 func (g *Guard) nameOf(path string) string {
-	if m := g.policy.Rules.Mirror; m != nil && sandbox.Within(m.Dir, path) {
-		rel, _ := workspace.Within(m.Dir, path)
-		path = filepath.Join(m.Of, rel)
+	// A task's first tree is its workspace, or the counterpart of that in its worktree.
+	if p := g.policy; p.Scratch != "" || p.Rules.Mirror != nil {
+		if name, inside := workspace.Within(p.Trees[0].Dir, path); inside {
+			return workspace.QuoteName(name)
+		}
 	}
 	for i, w := range g.policy.Workspaces {
 		if sandbox.Within(w.Dir, path) {
