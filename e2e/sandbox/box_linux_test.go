@@ -73,7 +73,7 @@ func (b *box) gangway(arguments ...string) *exec.Cmd {
 	b.Write("../config.toml", "[sandbox]\nbackend = '"+b.backend+"'\n"+b.config)
 	argv := slices.Concat([]string{harness.Binary(b.t), "--config", b.Path("../config.toml")}, b.flags, arguments)
 	if b.dropsRoot() {
-		argv = append(asNobody(b.t), argv...)
+		argv = append(harness.AsNobody(b.t), argv...)
 	}
 	cmd := b.Command(argv[0], argv[1:]...)
 	if b.root && os.Geteuid() != 0 {
@@ -84,30 +84,6 @@ func (b *box) gangway(arguments ...string) *exec.Cmd {
 	}
 	b.handOver()
 	return cmd
-}
-
-// asNobody drops root, and opens the private folders on the way to the checkout and the toolchains.
-func asNobody(t *testing.T) []string {
-	home, err := os.UserHomeDir()
-	harness.Check(t, err)
-	argv := []string{harness.Need(t, "bwrap"), "--dev-bind", "/", "/"}
-	needed := append(filepath.SplitList(os.Getenv("PATH")), filepath.Dir(harness.Binary(t)), os.TempDir(), filepath.Join(home, ".rustup"))
-	var reopened []string
-	for _, path := range needed {
-		for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-			if above, err := os.Stat(filepath.Dir(path)); err == nil && above.Mode()&0o001 == 0 {
-				reopened = append(reopened, path)
-			}
-		}
-	}
-	covered := map[string]bool{}
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(reopened))) {
-		if closed := filepath.Dir(path); !covered[closed] {
-			argv, covered[closed] = append(argv, "--tmpfs", closed), true
-		}
-		argv = append(argv, "--bind-try", path, path)
-	}
-	return append(argv, "--cap-add", "ALL", harness.Need(t, "setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=-all", "--ambient-caps=-all")
 }
 
 // handOver gives the box's user what the test has written.
