@@ -2,6 +2,7 @@ package merge_test
 
 import (
 	"encoding/json"
+	"os"
 	"testing"
 
 	"gangway/e2e/harness"
@@ -47,6 +48,8 @@ func TestAResumeCheckpointSavesUnfinishedWork(t *testing.T) {
 		again, _ := p.checkpoint(repeat)
 		p.equal(again.JSON, task.JSON)
 	}
+	// The checkpoint is enough to go on from.
+	harness.Check(t, os.RemoveAll(blocked.Worktree))
 	p.OK("update_task", args{"task_id": blocked.ID, "action": "resume", "start": true})
 	p.Ends(blocked.ID, "completed")
 	p.merge(blocked.ID)
@@ -106,4 +109,7 @@ func TestADiagnosisIsPinnedToItsCheckpoint(t *testing.T) {
 	p.Fails("delegate_task", args{"task_id": diagnosis.Task.ID}, "conflict/wrong_task_type")
 	p.merge(id)
 	p.commit("b.txt", "later\n")
+
+	claimed := p.Start("--task-role", "principal").Task("claim_task", args{"task_id": diagnosis.Task.ID})
+	(&harness.Machine{T: t, Work: claimed.Task.Worktree}).Expect("b.txt", "task\n")
 }

@@ -104,8 +104,9 @@ func TestAMergeIsOneCommitAndKeepsTheUsersWork(t *testing.T) {
 	p.Write("untracked", "u\n")
 	p.Write("ignored.log", "i\n")
 	for _, hook := range []string{"pre-commit", "post-commit", "post-merge", "reference-transaction", "post-index-change"} {
-		p.script(".git/hooks/"+hook, "case $PWD in *state*) ;; *) test -z \"$GIT_NO_REPLACE_OBJECTS\" ;; esac || : >"+p.Path("../hooked"))
+		p.script(".git/hooks/"+hook, `test -n "$THE_TEST" || : >`+p.Path("../hooked"))
 	}
+	p.Env = append(p.Env, "THE_TEST=1") // The server has started without it.
 	id := p.completed("echo 10 >>a.txt; rm b.txt; mkdir new; echo x >new/x; chmod +x new/x; echo no >built.log", "few")
 	before, base := p.Git("status", "--porcelain", "--ignored"), p.head()
 	revision := p.Await(id).Task.Revision
@@ -252,6 +253,46 @@ func TestAMergeKeepsToTheWorkspacesRules(t *testing.T) {
 	p.Git("mv", "a.txt", ".mcp.json")
 	p.Git("commit", "-m", "Move")
 	p.refuses(id, "policy_denied/protected_path")
+}
+
+func TestAWorkspaceInsideItsRepository(t *testing.T) {
+	m := newMachine(t, "")
+	m.Write("sub/café.txt", "a\r\n")
+	m.Write(".gitattributes", "* text eol=crlf\n")
+	m.Git("add", ".")
+	m.Git("commit", "-m", "Sub")
+	m.Git("worktree", "add", "../linked")
+	m.Work = m.Path("../linked/sub")
+	p := project{m.Start("--workspace", m.Work), m}
+	id := p.completed(`printf 'b\r\n' >>café.txt`, "few")
+	p.commit("../outside", "o\r\n")
+	p.merge(id)
+	p.Expect("café.txt", "a\r\nb\r\n")
+	p.equal(p.Git("show", "linked:sub/café.txt")+p.Git("status", "--porcelain"), "a\nb\n")
+}
+
+func TestTheCommitIsSignedIfTheUserSigns(t *testing.T) {
+	p := newProject(t)
+	id := p.completed("echo task >b.txt")
+	p.Git("config", "--global", "commit.gpgsign", "true")
+	p.Git("config", "--global", "gpg.program", p.Path("../sign"))
+	p.refuses(id, "execution_failed/signing_failed")
+	p.script("../sign", `cat >/dev/null; printf '\n[GNUPG:] SIG_CREATED ' >&2; echo Signature`)
+	p.merge(id)
+	p.contains(p.Git("cat-file", "commit", "HEAD"), "gpgsig Signature")
+}
+
+func TestAnOldGitMergesWholeFiles(t *testing.T) {
+	p := trapped(t)
+	apart, same := p.completed("echo task >b.txt"), p.completed("echo 10 >>a.txt")
+	p.commit("a.txt", "0\n"+lines)
+	const usage = "echo 'usage: git merge-tree <base-tree> <branch1> <branch2>' >&2; exit 129"
+	p.trap("*merge-tree*", usage)
+	p.refuses(same, "unavailable/git_too_old")
+	p.trap("*merge-tree*", usage)
+	p.merge(apart)
+	p.expectNoLeftovers()
+	p.equal(p.Read("a.txt")+p.Read("b.txt"), "0\n"+lines+"task\n")
 }
 
 func TestChecksRunAgainIfTheBranchMovesMeanwhile(t *testing.T) {

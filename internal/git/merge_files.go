@@ -76,12 +76,26 @@ func (l *landing) put(f landedFile, from, to string) error {
 	defer copies.Close()
 	have := fingerprint(copies, copyOf(from, f.File))
 	switch wanted := exists(l.at(copyOf(to, f.File))); {
+	// So taking back a file that could not be written needs no write either.
+	case (wanted || have != "") && l.current(f.File) != have:
+		return atomicfile.ErrChanged
 	case wanted:
 		return l.write(f.File, have, copies, copyOf(to, f.File))
 	case have != "":
 		return l.remove(f.File, have)
 	}
 	return nil
+}
+
+// current is the fingerprint of a file in the working tree.
+func (l *landing) current(file rawName) string {
+	p := l.path(string(file))
+	dir, err := p.Parent().OpenDir()
+	if err != nil {
+		return ""
+	}
+	defer dir.Close()
+	return fingerprint(dir, p.Base())
 }
 
 func (l *landing) write(file rawName, have string, copies *os.Root, content string) error {

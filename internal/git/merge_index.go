@@ -123,6 +123,13 @@ func (l *landing) lockIndex() error {
 	}
 }
 
+func (l *landing) unlockIndex() error {
+	if !l.holdsIndexLock() {
+		return nil
+	}
+	return os.Remove(l.indexLock())
+}
+
 // prepareIndex makes a copy of the user's index with these entries changed.
 func (l *landing) prepareIndex(ctx context.Context, files []landedFile) error {
 	l.nextIndex = filepath.Join(l.gitDir, ident.New(scratchPrefix))

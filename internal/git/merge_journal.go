@@ -109,10 +109,8 @@ func (l *landing) discard() error {
 	if err := os.Remove(l.at(recordName)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if l.holdsIndexLock() {
-		if err := os.Remove(l.indexLock()); err != nil {
-			return err
-		}
+	if err := l.unlockIndex(); err != nil {
+		return err
 	}
 	l.sweepScratchIndexes()
 	return os.RemoveAll(l.at())
@@ -125,7 +123,7 @@ func (r *Repo) settleLanding(ctx context.Context) error {
 	}
 	l := &landing{Repo: r}
 	if err := l.settle(context.WithoutCancel(ctx)); err != nil {
-		return unsettled(err)
+		return l.unsettled(err)
 	}
 	return nil
 }
@@ -140,6 +138,11 @@ func (l *landing) settle(ctx context.Context) error {
 	}
 	if l.Version != landingVersion {
 		return fault.New(fault.IntegrityError, "newer_format", "A later Gangway began it.")
+	}
+	if from, err := l.lookUp(ctx, l.From); err != nil {
+		return err
+	} else if from == "" {
+		return l.discard() // Another repository has taken this one's place.
 	}
 	l.saved = true
 	if !exists(l.at(movingMark)) {

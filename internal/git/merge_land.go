@@ -44,7 +44,8 @@ func (r *Repo) Tip(ctx context.Context) (branch, commit string, err error) {
 // Compose stores a commit in the user's name, signed if they sign, on no branch.
 func (r *Repo) Compose(ctx context.Context, tree, parent, message string) (string, error) {
 	git, args := r.git.writing().withInput(message), []string{"commit-tree", "-p", parent, tree}
-	if os.Getenv("EMAIL") == "" {
+	// Otherwise git makes up an address from the names of the user and the machine.
+	if !slices.ContainsFunc(git.env, func(entry string) bool { return strings.HasPrefix(entry, "EMAIL=") && entry != "EMAIL=" }) {
 		git.options = slices.Concat(git.options, []string{"-c", "user.useConfigOnly=true"})
 	}
 	if r.config.isTrue("commit.gpgsign") && !r.fence.unsigned {
@@ -102,12 +103,12 @@ func (r *Repo) land(ctx context.Context, record landingRecord) error {
 	l := r.newLanding(record)
 	if err := l.apply(ctx); err != nil {
 		if failure := l.undo(ctx); failure != nil {
-			return unsettled(errors.Join(err, failure))
+			return l.unsettled(errors.Join(err, failure))
 		}
 		return err
 	}
 	if err := l.discard(); err != nil {
-		return unsettled(err)
+		return l.unsettled(err)
 	}
 	r.fillLFSPointers(ctx)
 	return nil
@@ -198,8 +199,10 @@ func (l *landing) moveBranch(ctx context.Context) error {
 	return err
 }
 
-func unsettled(cause error) error {
+// unsettled keeps the record for the next try, and frees the user's git meanwhile.
+func (l *landing) unsettled(cause error) error {
+	cause = errors.Join(cause, l.unlockIndex())
 	return fault.New(fault.Conflict, "merge_unsettled", "A merge was cut short, and could not be finished or taken back yet: %s", fault.From(cause).Message).
-		WithHint("Remove the cause, then send the call again. The state directory keeps the files as they were, under landings.").
+		WithHint("Remove the cause, then send the call again. Or ask the owner to look at git status, and to delete landings/%s in the state directory.", digest(l.gitDir)).
 		WithCause(cause).AfterSideEffects()
 }

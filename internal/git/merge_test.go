@@ -1,6 +1,7 @@
 package git
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -131,6 +132,20 @@ func TestLandRefusesToOverwrite(t *testing.T) {
 			b.expectState(before)
 		})
 	}
+}
+
+func TestAFileThatCannotBeWrittenUndoesTheRest(t *testing.T) {
+	b := newBench(t, "echo 10 >>a; echo task >d/c", ":")
+	before := b.state()
+	// An open file stops root too.
+	writer, err := os.OpenFile(b.Path("d/c"), os.O_WRONLY, 0)
+	harness.Check(t, errors.Join(err, os.Chmod(b.Path("d"), 0o555)))
+	err = b.repo.Land(t.Context(), "main", b.tip, b.commit)
+	harness.Check(t, errors.Join(writer.Close(), os.Chmod(b.Path("d"), 0o755)))
+	if err == nil || fault.From(err).SideEffectsStarted {
+		t.Fatalf("got %v", err)
+	}
+	b.expectState(before)
 }
 
 // crashAfter does the first steps of a landing, and reports whether there were as many.

@@ -3,6 +3,9 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 
 	"gangway/internal/fault"
@@ -44,9 +47,11 @@ type Checkpoint struct {
 	Purpose Purpose `json:"purpose"`
 	Stage   Stage   `json:"state"`
 	// Revision is the task's as the checkpoint was asked for.
-	Revision int    `json:"revision"`
-	Commit   string `json:"commit"`
-	Ref      string `json:"ref"`
+	Revision int `json:"revision"`
+	// Base is the commit that the work began at.
+	Base   string `json:"base_commit"`
+	Commit string `json:"commit"`
+	Ref    string `json:"ref"`
 	// Branch is set if the commit is on the user's branch, or is to be.
 	Branch string `json:"branch,omitempty"`
 }
@@ -64,6 +69,18 @@ func (t Task) checkpointPending() bool {
 	return last != nil && last.Stage != Finalized
 }
 
+// restoration is the work with which a worktree that has gone is made again.
+func (t Task) restoration() *worktree.Carried {
+	last := t.LastCheckpoint()
+	if last == nil || t.Rebase || t.Site.InPlace || t.Site.Base != last.Base {
+		return t.Site.Carried
+	}
+	if _, err := os.Lstat(t.Site.Dir); !errors.Is(err, fs.ErrNotExist) {
+		return t.Site.Carried
+	}
+	return &worktree.Carried{Commit: last.Commit}
+}
+
 // withLast is the task's checkpoints with another in the place of the last.
 func (t Task) withLast(replacement ...Checkpoint) []Checkpoint {
 	return slices.Concat(t.Checkpoints[:len(t.Checkpoints)-1], replacement)
@@ -73,7 +90,9 @@ func (t Task) withLast(replacement ...Checkpoint) []Checkpoint {
 func (e *Engine) Checkpoint(ctx context.Context, by Actor, ref Ref, purpose Purpose) (Task, error) {
 	return e.locked(ctx, by, Ref{ID: ref.ID}, func(t *Task) error {
 		if purpose == "" {
-			purpose = map[bool]Purpose{true: ForReview, false: ForResume}[t.Status == Completed]
+			if purpose = ForResume; t.Status == Completed {
+				purpose = ForReview
+			}
 		}
 		last := t.LastCheckpoint()
 		latest := last != nil && last.Purpose == purpose && last.Revision+1 == t.Revision
@@ -155,7 +174,7 @@ func (e *Engine) stillHolds(ctx context.Context, site worktree.Site, c Checkpoin
 
 // prepareCheckpoint makes the commit, and changes nothing else.
 func (e *Engine) prepareCheckpoint(ctx context.Context, t Task, site worktree.Site, purpose Purpose) (c Checkpoint, err error) {
-	c = Checkpoint{ID: ident.New(checkpointPrefix), TaskID: t.ID, Purpose: purpose, Stage: Prepared, Revision: t.Revision, Ref: site.CheckpointRef(t.Revision)}
+	c = Checkpoint{ID: ident.New(checkpointPrefix), TaskID: t.ID, Purpose: purpose, Stage: Prepared, Revision: t.Revision, Base: site.Base, Ref: site.CheckpointRef(t.Revision)}
 	head, err := site.Repo.Head(ctx)
 	if err != nil {
 		return c, err

@@ -243,5 +243,6 @@ func (t Task) mergeFeedback() string {
 	if !t.Merge.NeedsWork() {
 		return ""
 	}
-	return strings.TrimSpace(t.Merge.Error.Message + "\n" + run.CheckFeedback(t.Merge.Checks))
+	failure := t.Merge.Error
+	return strings.TrimSpace(failure.Message + "\n" + strings.Join(failure.Details.Candidates, "\n") + run.CheckFeedback(t.Merge.Checks))
 }

@@ -50,7 +50,7 @@ func (e *Engine) site(ctx context.Context, view *workspace.View, t Task) (worktr
 		}
 	}
 	if earlier := t.Site; earlier != nil && t.keepsBase(head) {
-		site.Base, site.Branch, site.Carried = earlier.Base, earlier.Branch, earlier.Carried
+		site.Base, site.Branch, site.Carried = earlier.Base, earlier.Branch, t.restoration()
 	}
 	if t.SourceCheckpoint != nil {
 		site.Base = t.SourceCheckpoint.Commit

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"errors"
+	"os"
 	"strconv"
 
 	"gangway/internal/git"
@@ -34,12 +35,13 @@ func (s Site) ComposeCheckpoint(ctx context.Context, state, snapshot, message st
 	return target.Compose(ctx, snapshot+"^{tree}", s.Base, message)
 }
 
-// Pin keeps a commit at a ref. It may be repeated.
+// Pin keeps a commit at a ref that only the caller writes. It may be repeated.
 func (r Repo) Pin(ctx context.Context, ref, commit string) error {
 	g, err := r.Open(ctx)
 	if err != nil {
 		return err
 	}
+	_ = os.Remove(under(r.CommonDir, ref+".lock")) // Only a git that was killed can have left one.
 	return g.Run(ctx, "update-ref", "--no-deref", ref, commit)
 }
 

@@ -52,7 +52,7 @@ func (s Site) Rebase(ctx context.Context) (Site, error) {
 	}
 	commit, err := g.AsGangway().Line(ctx, "commit-tree", "--no-gpg-sign", "-m", "Carried work of "+s.ID, "-p", head.Commit, "-p", work, combined.Tree)
 	if err == nil {
-		err = g.Run(ctx, "update-ref", "--no-deref", s.carriedRef(), commit)
+		err = s.Repo.Pin(ctx, s.carriedRef(), commit)
 	}
 	if err != nil {
 		return s, err
@@ -80,7 +80,7 @@ func (s Site) keepWork(ctx context.Context, g git.Plumbing) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return verdict.Commit, g.Run(ctx, "update-ref", "--no-deref", s.Ref(), verdict.Commit)
+	return verdict.Commit, s.Repo.Pin(ctx, s.Ref(), verdict.Commit)
 }
 
 // TakeCarried writes the carried work into the worktree, once. It follows
