@@ -1,14 +1,19 @@
 package git
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"gangway/internal/fault"
 	"gangway/internal/platform/atomicfile"
@@ -126,10 +131,7 @@ func (l *landing) write(file rawName, have string, copies *os.Root, content stri
 	default:
 		err = atomicfile.ErrChanged
 	}
-	if err != nil {
-		return err
-	}
-	return atomicfile.SyncDir(dir)
+	return err
 }
 
 func (l *landing) remove(file rawName, have string) error {
@@ -147,7 +149,7 @@ func (l *landing) remove(file rawName, have string) error {
 	if !holds(spare) {
 		return errors.Join(atomicfile.ErrChanged, atomicfile.Rename(dir, spare, dir, p.Base(), nil))
 	}
-	if err := errors.Join(dir.Remove(spare), atomicfile.SyncDir(dir), dir.Close()); err != nil {
+	if err := errors.Join(dir.Remove(spare), dir.Close()); err != nil {
 		return err
 	}
 	l.pruneFolders(string(file))
@@ -173,7 +175,49 @@ func (l *landing) makeFolder(folder string) error {
 		return err
 	}
 	defer dir.Close()
-	return dir.Mkdir(p.Base(), 0o777)
+	if err := dir.Mkdir(p.Base(), 0o777); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil // Another file of the landing was first. Or it is no folder, and cannot be opened as one.
+}
+
+// syncFolders makes the files' new names outlast a loss of power.
+func (l *landing) syncFolders() error {
+	folders := map[string]bool{l.scope: true}
+	for _, f := range l.Files {
+		for _, folder := range foldersAbove(string(f.File)) {
+			folders[folder] = true
+		}
+	}
+	_, err := atOnce(slices.Collect(maps.Keys(folders)), func(folder string) error {
+		dir, err := l.path(folder).OpenDir()
+		if err != nil {
+			return nil // It was removed.
+		}
+		return errors.Join(atomicfile.SyncDir(dir), dir.Close())
+	})
+	return err
+}
+
+// atOnce lets the disk flush many files together. It stops at a failure, and returns its item.
+func atOnce[T any](items []T, do func(T) error) (failed T, err error) {
+	group, stopped := errgroup.WithContext(context.Background())
+	group.SetLimit(32)
+	var first sync.Once
+	for _, item := range items {
+		if stopped.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			failure := do(item)
+			if failure != nil {
+				first.Do(func() { failed, err = item, failure })
+			}
+			return failure
+		})
+	}
+	_ = group.Wait() // The first failure is recorded.
+	return failed, err
 }
 
 // pruneFolders removes the folders that a file has left empty, as git does.

@@ -203,6 +203,9 @@ func (l *landing) undo(ctx context.Context) error {
 			entries = append(entries, landedFile{File: f.File, After: f.Before, Sparse: f.Sparse})
 		}
 	}
+	if err := l.syncFolders(); err != nil {
+		return err
+	}
 	if len(entries) > 0 {
 		if err := l.prepareIndex(ctx, entries); err != nil {
 			return err

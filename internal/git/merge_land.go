@@ -156,18 +156,28 @@ func (l *landing) steps(ctx context.Context) []func() error {
 		func() error { return l.prepareIndex(ctx, l.Files) },
 		l.save,
 	}
+	var arriving []landedFile
 	for _, f := range l.Files {
-		steps = append(steps, func() error { return l.arrive(f) })
+		if isAbsent(f.After) {
+			steps = append(steps, func() error { return l.arrive([]landedFile{f}) })
+		} else {
+			arriving = append(arriving, f)
+		}
 	}
-	return append(steps, func() error { return l.installIndex(ctx) }, func() error { return l.moveBranch(ctx) })
+	return append(steps, func() error { return l.arrive(arriving) }, l.syncFolders,
+		func() error { return l.installIndex(ctx) }, func() error { return l.moveBranch(ctx) })
 }
 
-func (l *landing) arrive(f landedFile) error {
-	if err := l.put(f, oldSide, newSide); err != nil {
-		return l.explainPut(err, f.File)
-	}
-	if strings.HasPrefix(f.After, modeSubmodule) && !f.Unwritten {
-		_ = l.makeFolders(string(f.File) + "/.git") // Without its folder, git shows a submodule as deleted.
+func (l *landing) arrive(files []landedFile) error {
+	failed, err := atOnce(files, func(f landedFile) error {
+		err := l.put(f, oldSide, newSide)
+		if err == nil && strings.HasPrefix(f.After, modeSubmodule) && !f.Unwritten {
+			_ = l.makeFolders(string(f.File) + "/.git") // Without its folder, git shows a submodule as deleted.
+		}
+		return err
+	})
+	if err != nil {
+		return l.explainPut(err, failed.File)
 	}
 	return nil
 }

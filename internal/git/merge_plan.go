@@ -114,20 +114,33 @@ func (l *landing) copyOldSides(ctx context.Context) error {
 	defer copies.Close()
 	leaving := map[string]bool{}
 	var atRisk []rawName
+	var going []landedFile
 	var committed []string
 	for i := range l.Files {
 		f := &l.Files[i]
-		switch inTheWay, err := l.copyOldSide(f, copies, leaving); {
+		switch inTheWay, err := l.findObstacle(f, copies, leaving); {
 		case err != nil:
 			return fault.FromOS(err, l.path(string(f.File)).String())
 		case inTheWay != "":
 			atRisk = append(atRisk, rawName(inTheWay))
-		case exists(l.at(copyOf(oldSide, f.File))):
-			committed = append(committed, f.Before+"\t"+string(f.File))
+		case hasFile(f.Before) && !f.Unwritten:
+			going, committed = append(going, *f), append(committed, f.Before+"\t"+string(f.File))
 		}
 		if isAbsent(f.After) && hasFile(f.Before) {
 			leaving[l.folded(string(f.File))] = true
 		}
+	}
+	failed, err := atOnce(going, func(f landedFile) error {
+		p := l.path(string(f.File))
+		dir, err := p.Parent().OpenDir()
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		return copyEntry(dir, p.Base(), copies, copyOf(oldSide, f.File))
+	})
+	if err != nil {
+		return fault.FromOS(err, l.path(string(failed.File)).String())
 	}
 	// An index with no timestamps and no flags makes git read each file.
 	git := l.plumbing().withEnv("GIT_INDEX_FILE=" + l.at("old.index"))
@@ -152,8 +165,8 @@ func (l *landing) folded(file string) string {
 	return file
 }
 
-// copyOldSide names the user's file that is in the way, if any. Those in leaving will be gone by then.
-func (l *landing) copyOldSide(f *landedFile, copies *os.Root, leaving map[string]bool) (inTheWay string, err error) {
+// findObstacle names the user's file that is in the way, if any. Those in leaving will be gone by then.
+func (l *landing) findObstacle(f *landedFile, copies *os.Root, leaving map[string]bool) (inTheWay string, err error) {
 	file := string(f.File)
 	blocker, info, err := l.firstEntry(file)
 	if err != nil {
@@ -174,20 +187,14 @@ func (l *landing) copyOldSide(f *landedFile, copies *os.Root, leaving map[string
 	case !info.Mode().IsRegular() && info.Mode()&fs.ModeSymlink == 0:
 		return file, nil
 	}
-	p := l.path(file)
-	dir, err := p.Parent().OpenDir()
-	if err != nil {
-		return "", err
-	}
-	defer dir.Close()
-	if arriving := fingerprint(copies, copyOf(newSide, f.File)); arriving != "" && arriving == fingerprint(dir, p.Base()) {
+	if arriving := fingerprint(copies, copyOf(newSide, f.File)); arriving != "" && arriving == l.current(f.File) {
 		f.Unwritten = true
 		return "", nil
 	}
 	if !hasFile(f.Before) {
 		return file, nil
 	}
-	return "", copyEntry(dir, p.Base(), copies, copyOf(oldSide, f.File))
+	return "", nil
 }
 
 // firstEntry goes down to a file, and stops early at what is no folder. info is nil if nothing is there.

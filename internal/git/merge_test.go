@@ -168,7 +168,7 @@ func TestALandingCutShortIsTakenBack(t *testing.T) {
 		harness.Check(t, b.repo.Settle(t.Context()))
 		b.expectState(before)
 	}
-	if steps < 12 {
+	if steps < 10 {
 		t.Fatalf("only %d steps", steps)
 	}
 }
