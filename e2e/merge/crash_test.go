@@ -104,6 +104,24 @@ func TestAKilledMergeIsAllOrNothing(t *testing.T) {
 	}
 }
 
+func TestAMergeKilledDuringItsChecks(t *testing.T) {
+	p := newProject(t)
+	id := p.completed("echo c >c.txt", "gate")
+	done := p.mergeUpToGate(id)
+	merge := p.Task("get_task", args{"task_id": id}).Fields["task"].(map[string]any)["merge"].(map[string]any)
+	p.equal(merge["status"].(string), "checking")
+	supervisor, err := os.FindProcess(p.Supervisor(merge["job_id"].(string)))
+	harness.Check(t, err)
+	harness.Check(t, supervisor.Kill())
+	p.contains((<-done).Stdout, "merge_interrupted")
+	if p.Exists("c.txt") || p.trial(id).Exists(".") {
+		t.Fatal("the merge left something")
+	}
+	p.Git("rm", "shut")
+	p.Git("commit", "-m", "Open")
+	p.merge(id)
+}
+
 func TestAMergeOutlivesItsServer(t *testing.T) {
 	p := newProject(t)
 	id := p.completed("echo c >c.txt", "gate")

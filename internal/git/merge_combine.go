@@ -47,7 +47,7 @@ func (p Plumbing) Combine(ctx context.Context, private, base, tip, change string
 	if err != nil {
 		return Combined{}, err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }() // It goes with the task's folder otherwise.
 	// The working tree is only read, for attributes such as merge=union.
 	git = p.AsGangway().git.withEnv("GIT_DIR="+dir, "GIT_COMMON_DIR="+dir, "GIT_INDEX_FILE="+filepath.Join(dir, "index"),
 		"GIT_OBJECT_DIRECTORY="+filepath.Join(l.commonDir, "objects"), "GIT_CONFIG_COUNT=0")

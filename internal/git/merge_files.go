@@ -190,11 +190,10 @@ func (l *landing) syncFolders() error {
 		}
 	}
 	_, err := atOnce(slices.Collect(maps.Keys(folders)), func(folder string) error {
-		dir, err := l.path(folder).OpenDir()
-		if err != nil {
-			return nil // It was removed.
+		if dir, err := l.path(folder).OpenDir(); err == nil {
+			return errors.Join(atomicfile.SyncDir(dir), dir.Close())
 		}
-		return errors.Join(atomicfile.SyncDir(dir), dir.Close())
+		return nil // It was removed.
 	})
 	return err
 }
