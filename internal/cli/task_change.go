@@ -13,6 +13,7 @@ import (
 
 	"gangway/internal/app"
 	"gangway/internal/fault"
+	"gangway/internal/task"
 	"gangway/internal/tool"
 )
 
@@ -120,7 +121,7 @@ func (d desk) create(args arguments, follow bool) error {
 		Task struct {
 			ID string `json:"task_id"`
 		}
-		Overlaps []json.RawMessage
+		Overlaps []task.Overlap
 	}
 	if err := json.Unmarshal(result.Facts, &created); err != nil {
 		return err
@@ -130,7 +131,7 @@ func (d desk) create(args arguments, follow bool) error {
 	} else {
 		_, err = fmt.Fprintln(d.out, d.id)
 		for _, overlap := range created.Overlaps {
-			fmt.Fprintf(d.cmd.ErrOrStderr(), "Its scope overlaps other work: %s\n", visible(string(overlap)))
+			fmt.Fprintf(d.cmd.ErrOrStderr(), "Its scope overlaps that of %s, in %s\n", visible(cmp.Or(overlap.TaskID, overlap.Holder, "other work")), visible(strings.Join(overlap.Paths, ", ")))
 		}
 	}
 	if err == nil && follow {

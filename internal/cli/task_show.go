@@ -105,7 +105,7 @@ func taskHeadline(t task.Task) string { return t.ID + " is " + taskStanding(t) }
 // nextCommands says what the person can do now.
 func nextCommands(t task.Task) string {
 	commands := func(names ...string) string {
-		return "Next: gangway task " + strings.Join(names, " | ") + " " + t.ID + "\n"
+		return "Next: gangway task " + names[0] + " " + t.ID + when(len(names) > 1, "   # or "+strings.Join(names[1:], ", ")) + "\n"
 	}
 	switch {
 	case t.Pending() != nil:
