@@ -102,6 +102,7 @@ func TestLostSupervisorIsNeverSuccessAndNeverRerun(t *testing.T) {
 			if task.Run.Status != "interrupted" || task.Run.PendingRequest != nil || alive() > 0 || inTree(t, task, "work.txt") != "work\n" {
 				t.Fatalf("%d processes are left after %s", alive(), task.JSON)
 			}
+			expectKept(t, task)
 			s.Fails("respond_to_approval", decision(id, request, "approve_once"), "conflict/request_stale")
 			expectEvents(s, id, "interaction.stale", "task.interrupted")
 			if diff := s.OK("read_task_output", args{"task_id": id, "kind": "diff"}).Text; !strings.Contains(diff, "+work") {

@@ -150,6 +150,9 @@ func (e *Engine) conclude(ref Ref, j job.Job) (*ending, error) {
 	}
 	ended := &ending{Progress: f.progress(), Outcome: Outcome{Survivors: j.Survivors}}
 	ended.Evidence.ServerAuthoritative = m.authoritative(ended.Progress, j.Sandbox)
+	if j.Survivors == 0 {
+		ended.Evidence.RunnerObserved = m.observeLost(ended.Progress)
+	}
 	if err := m.finish(e.StateDir, ended, h); err != nil {
 		return nil, unwritable(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 
 	"gangway/internal/confine"
 	"gangway/internal/fault"
@@ -27,6 +28,8 @@ type MergeOrder struct {
 	Message string        `json:"message"`
 	Setup   *Command      `json:"setup,omitempty"`
 	Checks  []Command     `json:"checks,omitempty"`
+	// Forbidden is the task's forbidden scope.
+	Forbidden []string `json:"forbidden,omitempty"`
 }
 
 // MergeStatus is how far a merge got.
@@ -46,6 +49,7 @@ const (
 const (
 	mergeConflict    = "merge_conflict"
 	mergeCheckFailed = "merge_check_failed"
+	mergeOutOfScope  = "scope_violation"
 )
 
 // Merge is one attempt to bring a task's change onto the user's branch.
@@ -67,7 +71,7 @@ func (m *Merge) UnderWay() bool {
 
 // NeedsWork reports whether the change does not fit the branch as that stood.
 func (m *Merge) NeedsWork() bool {
-	return m != nil && m.Error != nil && (m.Error.Details.Reason == mergeConflict || m.Error.Details.Reason == mergeCheckFailed)
+	return m != nil && m.Error != nil && slices.Contains([]string{mergeConflict, mergeCheckFailed, mergeOutOfScope}, m.Error.Details.Reason)
 }
 
 func mergePath(stateDir, taskID string) string {

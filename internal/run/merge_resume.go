@@ -29,11 +29,18 @@ func RebaseFeedback(site worktree.Site) string {
 	return told
 }
 
-// unresolved is nil unless the worker has left the markers of a conflict that it was given.
+// unresolved is nil unless the worker has passed over a conflict that it was given.
 func (r *runner) unresolved(ctx context.Context, commit string) *halt {
 	names, err := r.Site.Unresolved(ctx, commit)
+	if len(names) > 0 {
+		return stop(Blocked, "unresolved_conflicts", ReasonRepositoryDiverged, "Conflict markers are left in %s.", strings.Join(names, ", ")).needs(resumeNeed)
+	}
+	if err == nil {
+		names, err = r.Site.Untouched(ctx, commit)
+	}
 	if len(names) == 0 {
 		return haltOf(ctx, err)
 	}
-	return stop(Blocked, "unresolved_conflicts", ReasonRepositoryDiverged, "Conflict markers are left in %s.", strings.Join(names, ", ")).needs(resumeNeed)
+	return stop(Blocked, "unresolved_conflicts", ReasonRepositoryDiverged, "The worker left these conflicts, which have no markers, with one side's version: %s.", strings.Join(names, ", ")).
+		needs("Resume the task and say which version is right. The next run may leave them as they are.")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -119,6 +120,9 @@ func (m *merger) round(ctx context.Context) error {
 		m.state.Commit = tip // The branch has the change already.
 		return nil
 	}
+	if err := m.checkForbidden(ctx, tip, combined.Commit); err != nil {
+		return err
+	}
 	commit, err := target.Compose(ctx, combined.Tree, tip, m.Message)
 	if err != nil {
 		return err
@@ -133,6 +137,20 @@ func (m *merger) round(ctx context.Context) error {
 		return err
 	}
 	return target.Land(ctx, branch, tip, commit)
+}
+
+// checkForbidden is needed because a change follows its file, wherever the branch has moved that.
+func (m *merger) checkForbidden(ctx context.Context, tip, combined string) error {
+	if len(m.Forbidden) == 0 || tip == m.Site.Base {
+		return nil
+	}
+	names, err := m.Site.Repo.Changed(ctx, tip, combined)
+	if names = slices.DeleteFunc(names, worktree.Scope{Forbidden: m.Forbidden}.Permits); err != nil || len(names) == 0 {
+		return err
+	}
+	return fault.New(fault.Conflict, mergeOutOfScope, "The branch has moved %d changed file(s) to where the task may not write, so nothing was merged.", len(names)).
+		WithHint(`Call update_task "resume" with start, and with another forbidden_scope if the change belongs there.`).
+		WithCandidates(names[:min(len(names), maxConflicts)]...)
 }
 
 // recheck runs the task's checks on the very commit that is to land.

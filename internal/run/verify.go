@@ -32,7 +32,7 @@ func (r *runner) verify(ctx context.Context, before job.Remains, failure *halt) 
 		r.ended.Snapshot, r.ended.Evidence.RunnerObserved = verdict.Commit, r.observed(verdict, planted)
 	}
 	finding := objection(verdict.Finding, after, planted)
-	if finding == nil && err == nil {
+	if finding == nil && err == nil && failure == nil && ctx.Err() == nil {
 		finding = r.unresolved(inspecting, verdict.Commit)
 	}
 	switch {
@@ -50,6 +50,22 @@ func (r *runner) verify(ctx context.Context, before job.Remains, failure *halt) 
 		return haltOf(ctx, ctx.Err())
 	}
 	return r.check(ctx, verdict)
+}
+
+// observeLost records what a worker had changed when its supervisor died. Where it cannot, the diff still shows that.
+func (m Manifest) observeLost(p Progress) *Observed {
+	if !p.Prepared || p.Site == nil || m.PrepareOnly {
+		return nil
+	}
+	// Other servers wait for the outcome meanwhile.
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience/2)
+	defer cancel()
+	verdict, err := p.Site.Verify(ctx, m.Rules)
+	if err != nil || verdict.Commit == "" && len(verdict.Rejected) == 0 {
+		return nil
+	}
+	r := &runner{Manifest: m, scrub: NewScrubber(p.Site.WorkDir(), nil, secretsOf(nil, m.Logins)...)}
+	return r.observed(verdict, nil)
 }
 
 // objection is nil if nothing stands against the work.

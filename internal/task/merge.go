@@ -109,7 +109,7 @@ func (e *Engine) planMerge(ctx context.Context, by Actor, t Task) (run.MergeOrde
 	site.Base = t.Site.Base
 	return run.MergeOrder{
 		TaskID: t.ID, JobID: job.NewID(), CallID: by.CallID, Authority: t.Authority,
-		Site: site, Commit: t.VerifiedCommit, Message: t.commitMessage(""), Setup: e.setup(t), Checks: e.checks(t),
+		Site: site, Commit: t.VerifiedCommit, Message: t.commitMessage(""), Setup: e.setup(t), Checks: e.checks(t), Forbidden: t.Payload.ForbiddenScope,
 	}, err
 }
 

@@ -26,6 +26,8 @@ const (
 	// draftFile, without a baseline, marks a worktree that holds nobody's work.
 	draftFile  = "draft"
 	scratchDir = "scratch"
+	// rejectedFile says that the last Verify in place rejected a file.
+	rejectedFile = "rejected"
 )
 
 // baseline is a site before the worker, and what set-up and checks have added since.
@@ -35,6 +37,8 @@ type baseline struct {
 	// Tracked are the files of Base, and Gitlinks those of them that are submodules, with their commits.
 	Tracked  map[string]bool
 	Gitlinks map[string]string
+	// Spoiled are the files of copy-in and set-up that a check, and so a worker's code, has changed or removed.
+	Spoiled []string
 }
 
 // listBase starts a baseline, and returns the objects of the commit's files.

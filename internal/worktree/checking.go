@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -17,7 +19,7 @@ import (
 // what copy-in and set-up make. In a worktree, caches and what earlier checks
 // left are cleared, and the worker's ignored files are set aside until run
 // returns, since no merge has them.
-// If the worker had changed what set-up made, run is told to set up again first.
+// If the worker or an earlier check had changed what set-up made, run is told to set up again first.
 //
 // The Finding says that the verified files did not stay as they were. Anything
 // else that run leaves joins the baseline. The error is that of run or ctx.
@@ -58,15 +60,16 @@ func (v *visit) prepareChecks(ctx context.Context, s *survey) (setUpAgain bool, 
 	}
 	tracked := foldersOf(v.base.Tracked)
 	for file, e := range s.now {
-		if e.Leftover || v.isCache(file) && !tracked[file] && !v.holdsSubmoduleFiles(file) {
+		_, workers := slices.BinarySearch(s.changed, file)
+		_, spoiled := slices.BinarySearch(v.base.Spoiled, file)
+		cache := v.isCache(file) && (!tracked[file] || !e.isFolder()) && !v.holdsSubmoduleFiles(file)
+		if e.Leftover || cache || spoiled && !workers && !e.isFolder() && !v.base.Tracked[file] {
 			if err := atomicfile.RemoveTree(v.root, native(file)); err != nil {
 				return false, cannotInspect(v.name(file), "cannot be cleared for the checks").WithCause(err)
 			}
 		}
 	}
-	if len(s.ignored) == 0 {
-		return false, nil
-	}
+	setUpAgain = len(v.base.Spoiled) > 0
 	for _, file := range s.ignored {
 		known := file
 		for known != "." && v.base.Files[known] == (entry{}) {
@@ -77,10 +80,35 @@ func (v *visit) prepareChecks(ctx context.Context, s *survey) (setUpAgain bool, 
 	if err := v.setAside(slices.DeleteFunc(slices.Clone(s.ignored), func(file string) bool { return !s.now.holds(file) })); err != nil {
 		return false, err
 	}
+	if err := v.clearEmptyFolders(s, tracked); err != nil {
+		return false, err
+	}
 	if setUpAgain {
 		_, err = v.copyIn(ctx)
 	}
 	return setUpAgain, err
+}
+
+// clearEmptyFolders removes those that neither a checkout of the snapshot nor set-up would make.
+func (v *visit) clearEmptyFolders(s *survey, tracked map[string]bool) error {
+	kept := maps.Clone(v.base.Tracked)
+	maps.DeleteFunc(kept, func(file string, _ bool) bool { return s.now[file] == entry{} })
+	filled := foldersOf(kept)
+	var folders []string
+	for dir, e := range s.now {
+		if e.isFolder() && !filled[dir] && dir != v.Repo.Prefix && (tracked[dir] || !v.base.Files[dir].isFolder()) {
+			folders = append(folders, dir)
+		}
+	}
+	slices.Sort(folders)
+	for _, dir := range slices.Backward(folders) {
+		if entries, err := fs.ReadDir(v.root.FS(), dir); err == nil && len(entries) == 0 {
+			if err := v.root.Remove(native(dir)); err != nil {
+				return cannotInspect(v.name(dir), "cannot be cleared for the checks").WithCause(err)
+			}
+		}
+	}
+	return nil
 }
 
 // holdsSubmoduleFiles reports a folder that came with a submodule, whatever its name.
@@ -89,6 +117,9 @@ func (v *visit) holdsSubmoduleFiles(file string) bool {
 }
 
 func (v *visit) setAside(files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
 	if err := os.MkdirAll(v.asideDir(), 0o700); err != nil {
 		return fault.FromOS(err, "the worktree")
 	}
@@ -181,15 +212,20 @@ func (v *visit) afterChecks(ctx context.Context, s *survey, setUpAgain bool) (al
 	}
 	var rewritten []string
 	for _, file := range left {
+		setUps := v.base.Files.holds(file) && !v.base.Files[file].Leftover
+		if setUps && !v.InPlace {
+			v.base.Spoiled = append(v.base.Spoiled, file)
+		}
 		switch e, found := now[file]; {
 		case !found:
 			delete(v.base.Files, file)
-		case v.base.Files.holds(file) && !v.base.Files[file].Leftover:
+		case setUps:
 			v.base.Files[file], rewritten = e, append(rewritten, file)
 		default:
 			v.base.Files[file] = entry{Stamp: e.Stamp, Leftover: !e.isFolder()}
 		}
 	}
+	v.base.Spoiled = slices.Compact(slices.Sorted(slices.Values(v.base.Spoiled)))
 	if err := errors.Join(now.settle(ctx), v.digest(ctx, v.base.Files, rewritten)); err != nil {
 		return nil, err
 	}

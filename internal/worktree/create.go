@@ -60,10 +60,13 @@ func (s Site) createInPlace(ctx context.Context, g git.Plumbing) (Created, error
 		return Created{}, fault.New(fault.Conflict, "head_moved", "HEAD is %s, and the task starts from %s.", head, want).
 			WithHint("Resume the task, so that it starts from where HEAD is.")
 	}
-	if err := s.Repo.RequireClean(ctx); err != nil {
-		if earlier, _ := loadBaseline(s.private(baselineFile)); earlier.Base == s.Base && fault.From(err).Details.Reason == "dirty_worktree" {
+	err := s.Repo.RequireClean(ctx)
+	if err == nil && s.has(rejectedFile) || err != nil && fault.From(err).Details.Reason == "dirty_worktree" {
+		if earlier, _ := loadBaseline(s.private(baselineFile)); earlier.Base == s.Base {
 			return Created{}, nil
 		}
+	}
+	if err != nil {
 		return Created{}, err
 	}
 	draft, _, err := listBase(ctx, g, s.Base)
@@ -71,7 +74,7 @@ func (s Site) createInPlace(ctx context.Context, g git.Plumbing) (Created, error
 		err = draft.save(s.private(draftFile), false)
 	}
 	if err == nil {
-		err = removeAll(s.private(baselineFile))
+		err = removeAll(s.private(baselineFile), s.private(rejectedFile))
 	}
 	return Created{Fresh: true}, err
 }

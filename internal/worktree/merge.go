@@ -35,6 +35,19 @@ func (r Repo) Combine(ctx context.Context, private, base, tip, change string) (C
 	return combined, err
 }
 
+// Changed names the files that differ between two commits.
+func (r Repo) Changed(ctx context.Context, from, to string) (names []string, err error) {
+	g, err := r.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = g.Records(ctx, func(file string) error {
+		names = append(names, r.Name(file))
+		return nil
+	}, "diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to)
+	return names, err
+}
+
 // Target is the user's working tree as a merge changes it, under the rules that
 // hold for every worker. state is the state directory.
 func (r Repo) Target(ctx context.Context, state string) (*git.Repo, error) {

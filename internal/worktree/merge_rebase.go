@@ -162,9 +162,27 @@ func (s Site) Unresolved(ctx context.Context, commit string) (names []string, er
 			names = append(names, name)
 		}
 		return nil
-	}, "grep", "-z", "--files-with-matches", "--no-color", "--no-textconv", "--basic-regexp", "-e", "^"+ConflictStart, "-e", "^"+ConflictEnd, commit, "--")
+	}, "grep", "-z", "--files-with-matches", "--no-color", "--no-textconv", "--basic-regexp", "-e", "^<*"+ConflictStart, "-e", "^>*"+ConflictEnd, commit, "--")
 	if git.AnsweredNo(err) {
 		err = nil
 	}
 	return names, err
+}
+
+// Untouched names the carried conflicts that a commit has as they were carried, as may happen to those with
+// no markers. That can be the right resolution, so they are named only once.
+func (s Site) Untouched(ctx context.Context, commit string) ([]string, error) {
+	if s.Carried == nil || len(s.Carried.Conflicts) == 0 {
+		return nil, nil
+	}
+	named := "named-" + s.Carried.Commit
+	if s.has(named) {
+		return nil, nil
+	}
+	changed, err := s.Repo.Changed(ctx, s.Carried.Commit, commit)
+	names := slices.DeleteFunc(slices.Clone(s.Carried.Conflicts), func(name string) bool { return slices.Contains(changed, name) })
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	return names, s.leaveMark(named)
 }

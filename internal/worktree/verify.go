@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"gangway/internal/confine"
 	"gangway/internal/fault"
 	"gangway/internal/git"
 	"gangway/internal/workspace"
@@ -35,10 +37,28 @@ func (s Site) Verify(ctx context.Context, rules Rules) (verdict Verdict, err err
 	if err == nil {
 		err = v.git.Run(ctx, "update-ref", "--no-deref", s.Ref(), verdict.Commit)
 	}
+	if s.InPlace && (err == nil || len(verdict.Rejected) > 0) {
+		err = cmp.Or(err, s.noteRejection(len(verdict.Rejected) > 0))
+	}
 	if err != nil {
 		verdict.Commit, verdict.Finding = "", cmp.Or(verdict.Finding, notInspected(err))
 	}
 	return verdict, ctx.Err()
+}
+
+// noteRejection keeps the baseline for the next run, as git calls a tree clean whose rejected files are ignored.
+func (s Site) noteRejection(rejected bool) error {
+	if !rejected {
+		return removeAll(s.private(rejectedFile))
+	}
+	return s.leaveMark(rejectedFile)
+}
+
+func (s Site) leaveMark(privateFile string) error {
+	if err := os.WriteFile(s.private(privateFile), nil, 0o600); err != nil {
+		return fault.FromOS(err, "the task's folder")
+	}
+	return nil
 }
 
 // Snapshot is a look at work in progress, for Diff. It changes no ref, and may run beside a worker.
@@ -148,6 +168,10 @@ func (v *visit) judge(ctx context.Context, s *survey, scope Scope, guard guard) 
 		{scopeConflict, "submodule_changed", "A task cannot change a submodule", v.base.inSubmodule},
 		{scopeConflict, "embedded_repository", "A repository inside the tree was added or changed", isGit},
 		{scopeConflict, "protected_path", "Changed although protected, secret or not writable", func(file string) bool { return guarded[file] }},
+		{scopeConflict, "protected_path", "Protected files were written and set aside, and must be deleted", func(file string) bool {
+			_, wasSetAside := confine.PlantedAs(file)
+			return wasSetAside && s.now.holds(file)
+		}},
 		{scopeConflict, unreadable, "Neither a file, a folder nor a link", func(file string) bool { return s.now.holds(file) && !s.now[file].hasContent() }},
 	} {
 		broken := slices.DeleteFunc(slices.Clone(s.changed), func(file string) bool { return !rule.broken(file) })
