@@ -188,3 +188,20 @@ func TestGitLFS(t *testing.T) {
 		t.Errorf("the copy of an LFS file is the object %s, not the pointer %s", got, want)
 	}
 }
+
+func TestOtherRefsAreKeptOrTheirChangeBlocks(t *testing.T) {
+	everywhere(t, []string{"in_place"}, func(s site) {
+		s.Machine.Git("branch", "mine")
+		was := s.Machine.Git("rev-parse", "--short=12", "mine")
+		id := s.Begin("git update-ref -d refs/heads/mine; git tag planted", args{"isolation": "in_place"})
+		if s.backend == "bubblewrap" {
+			s.Ends(id, "completed")
+			s.Machine.Git("rev-parse", "--verify", "mine")
+			return
+		}
+		summary := s.Ends(id, "blocked/repository_diverged/unexpected_ref_change").Task.Blocker.Summary
+		if !strings.Contains(summary, "refs/heads/mine was "+strings.TrimSpace(was)) || !strings.Contains(summary, "refs/tags/planted is new") {
+			s.t.Fatal(summary)
+		}
+	})
+}

@@ -27,6 +27,9 @@ func (r *runner) verify(ctx context.Context, before job.Remains, failure *halt) 
 	inspecting, cancel := context.WithTimeout(context.WithoutCancel(ctx), inspectPatience)
 	defer cancel()
 	verdict, err := r.Site.Verify(inspecting, r.Rules)
+	if verdict.Finding == nil && r.refs != nil {
+		verdict.Finding = r.Site.Repo.CheckRefs(inspecting, r.refs)
+	}
 	planted := slices.DeleteFunc(slices.Clone(after.SetAside), func(name string) bool { return slices.Contains(before.SetAside, name) })
 	if err == nil && (verdict.Commit != "" || len(verdict.Rejected) > 0) {
 		r.ended.Snapshot, r.ended.Evidence.RunnerObserved = verdict.Commit, r.observed(verdict, planted)
@@ -50,6 +53,14 @@ func (r *runner) verify(ctx context.Context, before job.Remains, failure *halt) 
 		return haltOf(ctx, ctx.Err())
 	}
 	return r.check(ctx, verdict)
+}
+
+// noteRefs is for an agent in place whose sandbox, if any, cannot keep git's data from it.
+func (r *runner) noteRefs(ctx context.Context) (err error) {
+	if p := r.shop.Work().Policies[agentPolicy]; r.Site.InPlace && r.Brief != nil && (p == nil || !p.Backend.Pins()) {
+		r.refs, err = r.Site.Repo.Refs(ctx)
+	}
+	return err
 }
 
 // observeLost records what a worker had changed when its supervisor died. Where it cannot, the diff still shows that.

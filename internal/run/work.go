@@ -10,6 +10,7 @@ import (
 
 	"gangway/internal/agent"
 	"gangway/internal/job"
+	"gangway/internal/worktree"
 )
 
 // What a reply has room for.
@@ -30,6 +31,8 @@ type runner struct {
 	// end stops the run, for the first cause that it is given.
 	end     context.CancelCauseFunc
 	flooded atomic.Bool
+	// refs are those before the agent started, and nil if it cannot move them.
+	refs worktree.Refs
 	// ended fills up as the run goes. It belongs to the goroutine of [Work].
 	ended ending
 }
@@ -88,6 +91,9 @@ func (r *runner) attempt(ctx context.Context) *halt {
 	r.shop.Serve(h.serve)
 	if err == nil {
 		err = r.prepare(ctx)
+	}
+	if err == nil {
+		err = r.noteRefs(ctx)
 	}
 	if err != nil || r.PrepareOnly {
 		return haltOf(ctx, err)
