@@ -37,6 +37,7 @@ type File struct {
 	Jobs       Jobs                 `toml:"jobs"`
 	Agents     Agents               `toml:"agents"`
 	Advisor    Advisor              `toml:"advisor"`
+	OAuth      OAuth                `toml:"oauth"`
 	// WorkerProfiles names an engineering-worker-profiles/1 file.
 	WorkerProfiles string `toml:"worker_profiles"`
 	// Instructions come before those of every project.
@@ -106,6 +107,7 @@ func emptyDocument(path string) *document {
 		Undo:    Undo{MaxChanges: 1000, MaxChangeMiB: 256, MaxTotalMiB: 1024, MaxAgeDays: 30},
 		Jobs:    Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
 		Agents:  defaultAgents(),
+		OAuth:   DefaultOAuth(),
 	}}
 }
 
