@@ -1,6 +1,8 @@
 package atomicfile
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
@@ -8,8 +10,9 @@ import (
 // RemoveTree is RemoveAll that also removes folders which are closed to their
 // owner, as those of Go's module cache are.
 func RemoveTree(dir *os.Root, name string) error {
-	if dir.RemoveAll(name) == nil {
-		return nil
+	// Opening folders answers no other failure, and for a name such as "." would change all of dir.
+	if err := dir.RemoveAll(name); !errors.Is(err, fs.ErrPermission) {
+		return err
 	}
 	openFolders(dir, name)
 	return dir.RemoveAll(name)
