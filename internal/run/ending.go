@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 	"time"
 
@@ -122,15 +123,22 @@ func (m Manifest) finish(stateDir string, ended *ending, h *halt) error {
 		ErrorCode string   `json:"error_code,omitempty"`
 		Blocker   *Blocker `json:"blocker,omitempty"`
 	}{ended.ErrorCode, ended.Blocker})
+	standing := Standing{Status: ended.Status.OfTask(), VerifiedCommit: ended.VerifiedCommit}
+	if _, err := os.Lstat(f.path(recoveredName)); err == nil {
+		standing = Standing{Status: string(Blocked)}
+	}
 	if !m.PrepareOnly {
-		_ = WriteStanding(stateDir, m.TaskID, Standing{Status: ended.Status.OfTask(), VerifiedCommit: ended.VerifiedCommit})
+		_ = WriteStanding(stateDir, m.TaskID, standing)
 	}
 	return nil
 }
 
 // conclude gives an outcome to a run whose job has ended, or been dropped, without one. It is never success.
-func (e *Engine) conclude(ref Ref, j job.Job) (*ending, error) {
+func (e *Engine) conclude(ctx context.Context, ref Ref, j job.Job) (*ending, error) {
 	f := e.folder(ref)
+	if last := f.progress(); last.Site != nil && !last.Site.InPlace && !last.Prepared {
+		_ = last.Site.Repo.Mend(ctx) // So does whoever next makes a worktree.
+	}
 	unlock, err := f.lock("outcome.lock")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNotStarted

@@ -132,7 +132,7 @@ func (e *Engine) State(ctx context.Context, ref Ref) (State, error) {
 	case !j.Status.Final():
 		return State{Progress: f.progress()}, nil
 	}
-	ended, err = e.conclude(ref, j)
+	ended, err = e.conclude(ctx, ref, j)
 	return ended.state(), err
 }
 
@@ -171,6 +171,14 @@ func (e *Engine) Wait(ctx context.Context, ref Ref) (State, error) {
 			time.Sleep(waitPause) // The files do not show what the supervisor said.
 		}
 	}
+}
+
+// MarkRecovered makes the run's dependents hear that it is blocked, however it ends.
+func (e *Engine) MarkRecovered(ref Ref) error {
+	if err := os.WriteFile(e.folder(ref).path(recoveredName), nil, 0o600); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return unwritable(err)
+	}
+	return nil
 }
 
 // Cancel ends the run's whole tree, and returns the run once that has ended. It may be repeated.

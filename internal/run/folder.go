@@ -26,6 +26,8 @@ const (
 	eventsName   = "events.jsonl"
 	indexName    = "events.index"
 	requestsName = "requests"
+	// recoveredName exists once the owner has asked to recover the run.
+	recoveredName = "recovered"
 )
 
 // Ref names a run. Its ids become file names, so they must be Gangway's own.

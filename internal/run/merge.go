@@ -126,6 +126,9 @@ func (e *Engine) concludeMerge(ctx context.Context, m Merge, site worktree.Site)
 		return m
 	case err == nil:
 		err = mergeInterrupted()
+	case m.Commit != "" && !fault.From(err).SideEffectsStarted:
+		err = fault.New(fault.Conflict, "merge_unsettled", "The merge was cut short, and it is not known yet whether it was made: %s", fault.From(err).Message).
+			WithHint("Remove the cause, then call merge_task again.").AfterSideEffects()
 	}
 	return Merge{JobID: m.JobID, Status: MergeInterrupted, Error: fault.From(err)}
 }

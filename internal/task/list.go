@@ -75,6 +75,7 @@ func (e *Engine) stored(ctx context.Context, statuses ...Status) ([]Task, error)
 
 // Outstanding returns every caller's tasks whose work is still to be done, merged or cleared away.
 func (e *Engine) Outstanding(ctx context.Context) ([]Task, error) {
+	e.pruneIfDue(ctx)
 	found, err := readable(e.Ledger.PendingTasks(ctx))
 	for i, t := range found {
 		found[i], _ = e.observe(ctx, t) // One whose run cannot be read stays as the ledger has it.

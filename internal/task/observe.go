@@ -17,6 +17,7 @@ func (t Task) hasLiveRun() bool { return t.Status == Running && t.Run != nil && 
 
 // Get returns a task that the caller covers, as it stands now.
 func (e *Engine) Get(ctx context.Context, by Actor, id string) (Task, error) {
+	e.pruneIfDue(ctx)
 	t, err := e.authorized(ctx, by, id)
 	if err == nil {
 		t, err = e.observe(ctx, t)

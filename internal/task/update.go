@@ -113,6 +113,9 @@ func (e *Engine) Recover(ctx context.Context, by Actor, ref Ref, note string) (T
 			if err := e.amend(ctx, t); err != nil {
 				return err
 			}
+			if err := e.Runner.MarkRecovered(t.ref()); err != nil {
+				return err
+			}
 		}
 		if err := e.stop(ctx, t); err != nil {
 			return err

@@ -3,7 +3,6 @@ package worktree
 import (
 	"context"
 	"errors"
-	"os"
 	"strconv"
 
 	"gangway/internal/git"
@@ -41,8 +40,7 @@ func (r Repo) Pin(ctx context.Context, ref, commit string) error {
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(under(r.CommonDir, ref+".lock")) // Only a git that was killed can have left one.
-	return g.Run(ctx, "update-ref", "--no-deref", ref, commit)
+	return r.setRef(ctx, g, ref, commit)
 }
 
 // Advance moves an in-place site's branch to a checkpoint, and reports whether

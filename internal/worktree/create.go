@@ -128,13 +128,14 @@ func (s Site) register(ctx context.Context, g git.Plumbing) (git.Plumbing, error
 	if err := os.MkdirAll(filepath.Dir(s.Dir), 0o700); err != nil {
 		return g, fault.FromOS(err, "the worktree")
 	}
-	release, err := g.TakeWorktreesTurn(ctx)
+	release, err := s.Repo.takeWorktreesTurn(ctx, g)
 	if err != nil {
 		return g, err
 	}
 	defer release()
 	// The lock stops a git that cannot see the folder, as in a sandbox, from pruning it.
 	if err := g.Run(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", "--lock", s.Dir, s.Base); err != nil {
+		s.Repo.sweepHalfMade()
 		return g, err
 	}
 	return s.ownGit(ctx)

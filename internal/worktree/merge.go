@@ -62,10 +62,11 @@ func (r Repo) Target(ctx context.Context, state string) (*git.Repo, error) {
 	return g.ForLanding(rules.view, state), nil
 }
 
+const trialSuffix = "-merge"
+
 // Trial is a second worktree beside the site's, for checks on a combined result. It needs a Base.
 func (s Site) Trial() Site {
-	const suffix = "-merge"
-	return Site{Repo: s.Repo, ID: s.ID + suffix, Dir: s.Dir + suffix, Private: s.Private + suffix, CopyIn: s.CopyIn, Caches: s.Caches}
+	return Site{Repo: s.Repo, ID: s.ID + trialSuffix, Dir: s.Dir + trialSuffix, Private: s.Private + trialSuffix, CopyIn: s.CopyIn, Caches: s.Caches}
 }
 
 // Discard removes a Trial, in which nobody has work.

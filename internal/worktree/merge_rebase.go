@@ -57,7 +57,8 @@ func (s Site) Rebase(ctx context.Context) (Site, error) {
 	if err != nil {
 		return s, err
 	}
-	switch removal, err := s.Remove(ctx, Disposal{Merged: work}); {
+	// After a crash, the worktree may hold any part of the work that it was being given.
+	switch removal, err := s.Remove(ctx, Disposal{Merged: work, Rescue: s.awaitsCarried()}); {
 	case err != nil:
 		return s, err
 	case removal.Kept != "":
@@ -68,9 +69,11 @@ func (s Site) Rebase(ctx context.Context) (Site, error) {
 	return s, removeAll(s.private(s.Carried.mark()))
 }
 
+func (s Site) awaitsCarried() bool { return s.Carried != nil && !s.has(s.Carried.mark()) }
+
 // keepWork returns a commit of the task's latest work, which a ref holds.
 func (s Site) keepWork(ctx context.Context, g git.Plumbing) (string, error) {
-	if s.Carried != nil && !s.has(s.Carried.mark()) {
+	if s.awaitsCarried() {
 		return s.Carried.Commit, nil
 	}
 	if !exists(s.Dir) || !s.has(baselineFile) {
@@ -145,7 +148,7 @@ func (s Site) ForgetCarried(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return g.Run(ctx, "update-ref", "--no-deref", "-d", s.carriedRef())
+	return s.Repo.dropRef(ctx, g, s.carriedRef())
 }
 
 // Unresolved names the carried conflicts whose markers are still in a commit.

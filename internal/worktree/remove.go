@@ -111,7 +111,7 @@ func (v *visit) remains(ctx context.Context, disposal Disposal) (tree, why strin
 // rescue names the ref after its commit, so that no rescue replaces another.
 func (s Site) rescue(ctx context.Context, g git.Plumbing, commit string) (Removal, error) {
 	ref := "refs/gangway/rescued/" + s.ID + "-" + commit[:12]
-	if err := g.Run(ctx, "update-ref", "--no-deref", ref, commit); err != nil {
+	if err := s.Repo.setRef(ctx, g, ref, commit); err != nil {
 		return Removal{}, err
 	}
 	return Removal{Rescued: ref}, nil
@@ -128,8 +128,8 @@ func (s Site) discard(ctx context.Context, g git.Plumbing) error {
 	if err := removeAll(s.private(baselineFile), s.Dir, s.asideDir(), s.private(scratchDir)); err != nil {
 		return err
 	}
-	if gitDir != "" {
-		release, err := g.TakeWorktreesTurn(ctx)
+	if gitDir != "" || s.has(draftFile) {
+		release, err := s.Repo.takeWorktreesTurn(ctx, g)
 		if err != nil {
 			return err
 		}
@@ -147,5 +147,5 @@ func (s Site) Forget(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return g.Run(ctx, "update-ref", "--no-deref", "-d", s.Ref())
+	return s.Repo.dropRef(ctx, g, s.Ref())
 }

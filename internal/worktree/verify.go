@@ -35,7 +35,7 @@ func (s Site) Verify(ctx context.Context, rules Rules) (verdict Verdict, err err
 		verdict, err = v.verify(ctx, rules)
 	}
 	if err == nil {
-		err = v.git.Run(ctx, "update-ref", "--no-deref", s.Ref(), verdict.Commit)
+		err = s.Repo.setRef(ctx, v.git, s.Ref(), verdict.Commit)
 	}
 	if s.InPlace && (err == nil || len(verdict.Rejected) > 0) {
 		err = cmp.Or(err, s.noteRejection(len(verdict.Rejected) > 0))
