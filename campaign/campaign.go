@@ -31,7 +31,9 @@ type options struct {
 // campaign is one scratch machine, and all that was asked of it and done to it.
 type campaign struct {
 	options
+	// work holds the log of effects.
 	dir, state, work string
+	workspaces       []string
 	// random, tasks and the counts belong to the goroutine that calls run.
 	random                                           *rand.Rand
 	tasks                                            []*task
@@ -56,6 +58,7 @@ func newCampaign(dir string, o options) (*campaign, error) {
 		options: o, dir: dir, state: filepath.Join(dir, "state"), work: filepath.Join(dir, "work"),
 		random: rand.New(rand.NewPCG(o.seed, 0)), struck: map[string]int{},
 	}
+	c.workspaces = []string{c.work}
 	return c, errors.Join(
 		os.Mkdir(c.work, 0o755), os.Mkdir(filepath.Join(dir, "home"), 0o755), os.WriteFile(filepath.Join(c.work, logName), nil, 0o644),
 		// Low enough that jobs are killed in the queue too.
@@ -66,6 +69,14 @@ func (c *campaign) fail(format string, args ...any) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.problems = append(c.problems, fmt.Errorf(format, args...))
+}
+
+// note adds a line to the evidence that a failed campaign keeps.
+func (c *campaign) note(format string, args ...any) {
+	if log, err := os.OpenFile(filepath.Join(c.dir, "notes.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644); err == nil {
+		defer log.Close()
+		_, _ = fmt.Fprintf(log, format+"\n", args...) // No verdict rests on it.
+	}
 }
 
 func (c *campaign) run(ctx context.Context) error {

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -57,4 +58,29 @@ func TestCampaignCanFail(t *testing.T) {
 	harness.Check(t, stray.Start())
 	defer func() { _, _ = stray.Process.Kill(), stray.Wait() }()
 	expect("left running unseen")
+}
+
+func TestDelegationCampaignPassesAndCanFail(t *testing.T) {
+	t.Parallel()
+	harness.Need(t, "setsid")
+	d, err := newDelegation(t.TempDir(), options{kills: 15, seed: 1, profile: "agent", binary: harness.Binary(t)})
+	harness.Check(t, err)
+	t.Cleanup(d.close)
+	harness.Check(t, d.run(t.Context()))
+	summary, err := d.audit()
+	t.Log(summary)
+	harness.Check(t, err)
+
+	log, err := os.ReadFile(filepath.Join(d.work, logName))
+	harness.Check(t, err)
+	// Each lane's first task has the lane's number.
+	forged := strings.ReplaceAll("\n"+string(log), "\n0 sound:", "\n0 unsound:") + "1 begin:run_again\n2 wrote:run_gone\n"
+	harness.Check(t, os.WriteFile(filepath.Join(d.work, logName), []byte(forged), 0o644))
+	harness.Check(t, d.dirty.script("git reset -q staged; : >.git/index.lock; mkdir -p .git/worktrees/x; printf '%040d\\n' 1 >.git/refs/heads/broken"))
+	_, err = d.audit()
+	for _, problem := range []string{"success invented: task 0", "run twice: task 1", "work lost: task 2", "uncommitted work", "stale git lock", "worktrees left", "fsck"} {
+		if err == nil || !strings.Contains(err.Error(), problem) {
+			t.Errorf("%q went unnoticed: %v", problem, err)
+		}
+	}
 }

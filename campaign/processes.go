@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -21,7 +22,10 @@ type server struct {
 }
 
 func (c *campaign) gangway(args ...string) *exec.Cmd {
-	cmd := exec.Command(c.binary, append(args, "--workspace", c.work, "--state-dir", c.state,
+	for _, dir := range c.workspaces {
+		args = append(args, "--workspace", dir)
+	}
+	cmd := exec.Command(c.binary, append(args, "--state-dir", c.state,
 		"--profile", c.profile, "--config", filepath.Join(c.dir, "config.toml"))...)
 	cmd.Dir, cmd.Env = c.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(c.dir, "home")}
 	return cmd
@@ -122,6 +126,18 @@ func processes(wanted func(process) bool) (found []process) {
 	return found
 }
 
+// newest are the few processes that started last. A git is gone before all of /proc could be read.
+func newest() (found []process) {
+	load, _ := os.ReadFile("/proc/loadavg") // Then there is none.
+	last, _ := strconv.Atoi(strings.TrimSpace(string(load[bytes.LastIndexByte(load, ' ')+1:])))
+	for pid := last; pid > max(0, last-4); pid-- {
+		if p, alive := inspect(pid); alive {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
 // kill looks again once it holds the process, so it cannot hit a stranger with the same id.
 func (p process) kill() bool {
 	held, err := os.FindProcess(p.pid)
@@ -152,7 +168,14 @@ func (c *campaign) supervisorsAndSpares() []process {
 	})
 }
 
-// workers are the processes of jobs: nothing else runs in the scratch workspace.
+// workers are the processes of jobs: nothing else runs in the scratch workspaces and worktrees.
 func (c *campaign) workers() []process {
-	return processes(func(p process) bool { return p.dir == c.work })
+	return c.inside(func(p process) bool {
+		return slices.Contains(c.workspaces, p.dir) || strings.HasPrefix(p.dir, c.state+".work/")
+	})
+}
+
+// inside selects among the processes whose working directory lies in the scratch machine.
+func (c *campaign) inside(wanted func(process) bool) []process {
+	return processes(func(p process) bool { return strings.HasPrefix(p.dir, c.dir+"/") && wanted(p) })
 }
