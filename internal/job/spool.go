@@ -77,7 +77,7 @@ func (s spool) writeManifest(m manifest) error {
 	return os.WriteFile(s.path(manifestName), encoded, 0o600)
 }
 
-func (s spool) remove() error { return os.RemoveAll(string(s)) }
+func (s spool) remove() error { return atomicfile.RemovePath(string(s)) }
 
 // supervised reports whether a supervisor has the job, or a server is about to start one.
 func (s spool) supervised() (bool, error) {

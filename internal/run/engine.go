@@ -12,6 +12,7 @@ import (
 	"gangway/internal/confine"
 	"gangway/internal/fault"
 	"gangway/internal/job"
+	"gangway/internal/platform/atomicfile"
 	"gangway/internal/policy"
 )
 
@@ -88,7 +89,7 @@ func (e *Engine) Start(ctx context.Context, m Manifest, grant Grant) error {
 	work.Secrets, _ = json.Marshal(secrets{joinEnv(Environment(e.Jobs.Confiner)), joinEnv(grant.AgentEnv)})
 	_, _, err = e.Jobs.Start(ctx, job.Request{ID: m.JobID, CallID: m.CallID, Authority: m.Authority, Label: "run of " + m.TaskID, Work: work})
 	if err != nil {
-		return errors.Join(err, os.RemoveAll(string(f)))
+		return errors.Join(err, atomicfile.RemovePath(string(f)))
 	}
 	return nil
 }

@@ -74,7 +74,7 @@ func (e *Engine) expire(ctx context.Context, seen Task, residents map[string]int
 	})
 	// Windows removes no lock that is held.
 	if _, gone := e.Ledger.Task(ctx, seen.ID); errors.Is(gone, store.ErrNotFound) {
-		return removeFolder(e.dir(seen.ID))
+		return atomicfile.RemovePath(e.dir(seen.ID))
 	}
 	return err
 }
@@ -134,21 +134,9 @@ func (e *Engine) forget(ctx context.Context, t Task, withHome bool) error {
 		}
 	}
 	for _, dir := range folders {
-		if err := removeFolder(dir); err != nil {
+		if err := atomicfile.RemovePath(dir); err != nil {
 			return err
 		}
 	}
 	return e.Ledger.DropTask(ctx, t.ID)
-}
-
-func removeFolder(dir string) error {
-	parent, err := os.OpenRoot(filepath.Dir(dir))
-	if err == nil {
-		defer parent.Close()
-		err = atomicfile.RemoveTree(parent, filepath.Base(dir))
-	}
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	return err
 }

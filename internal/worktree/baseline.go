@@ -158,11 +158,7 @@ func inFolder(dir string, use func(*os.Root) error) error {
 // removeAll removes files and folders of Gangway's own, read-only ones too.
 func removeAll(paths ...string) error {
 	for _, path := range paths {
-		if path == "" {
-			continue // It would stand for the working directory.
-		}
-		err := inFolder(filepath.Dir(path), func(dir *os.Root) error { return atomicfile.RemoveTree(dir, filepath.Base(path)) })
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := atomicfile.RemovePath(path); err != nil {
 			return fault.FromOS(err, filepath.Base(path))
 		}
 	}

@@ -134,8 +134,10 @@ func (s Site) discard(ctx context.Context, g git.Plumbing) error {
 			return err
 		}
 		defer release()
-		if err := removeAll(gitDir); err != nil {
-			return err
+		if gitDir != "" {
+			if err := removeAll(gitDir); err != nil {
+				return err
+			}
 		}
 	}
 	return removeAll(s.private(draftFile))

@@ -8,14 +8,32 @@ import (
 )
 
 // RemoveTree is RemoveAll that also removes folders which are closed to their
-// owner, as those of Go's module cache are.
+// owner, as those of Go's module cache are. It refuses dir itself.
 func RemoveTree(dir *os.Root, name string) error {
-	// Opening folders answers no other failure, and for a name such as "." would change all of dir.
+	if filepath.Clean(name) == "." {
+		return &fs.PathError{Op: "remove", Path: name, Err: fs.ErrInvalid}
+	}
 	if err := dir.RemoveAll(name); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	openFolders(dir, name)
 	return dir.RemoveAll(name)
+}
+
+// RemovePath is RemoveTree for an absolute path that is no root, and may be gone already.
+func RemovePath(path string) error {
+	if path = filepath.Clean(path); !filepath.IsAbs(path) || filepath.Dir(path) == path {
+		return &fs.PathError{Op: "remove", Path: path, Err: fs.ErrInvalid}
+	}
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err == nil {
+		defer parent.Close()
+		err = RemoveTree(parent, filepath.Base(path))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // openFolders ignores its failures: the second removal reports what is still in the way.

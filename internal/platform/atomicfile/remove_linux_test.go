@@ -11,8 +11,14 @@ func TestARefusedRemovalChangesNoMode(t *testing.T) {
 	defer dir.Close()
 	must(t, dir.Mkdir("kept", 0o755))
 	must(t, dir.Chmod("kept", 0o755))
-	if RemoveTree(dir, ".") == nil {
-		t.Error("the root itself was removed")
+	t.Chdir(dir.Name())
+	for _, name := range []string{"", ".", "kept/.."} {
+		if RemoveTree(dir, name) == nil || RemovePath(name) == nil {
+			t.Errorf("%q was not refused", name)
+		}
+	}
+	if RemovePath("kept") == nil {
+		t.Error("a relative path was not refused")
 	}
 	info, err := dir.Stat("kept")
 	must(t, err)
