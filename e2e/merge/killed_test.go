@@ -50,6 +50,8 @@ func TestAKilledMoveToANewBaseCanBeResumed(t *testing.T) {
 	p.trap("*checkout-index*", "die")
 	p.resume(id)
 	p.Ends(id, "blocked/context_stale")
+	p.OK("update_task", args{"task_id": id, "action": "checkpoint"})
+	p.contains(p.Git("show", strings.TrimSpace(p.Git("for-each-ref", "--format=%(refname)", "refs/gangway/checkpoints"))+":b.txt"), "task")
 	p.resume(id)
 	p.Ends(id, "completed")
 	// Removing a ref through git would take a lock that the user's git needs.

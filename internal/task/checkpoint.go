@@ -205,6 +205,11 @@ func snapshotFor(ctx context.Context, t Task, site worktree.Site, purpose Purpos
 		return "", fault.New(fault.Conflict, "checkpoint_worktree_changed", "The files of %s have changed since they were verified.", t.ID).
 			WithHint("Undo that, or resume the task so that they are verified again.")
 	}
+	if t.Rebase {
+		if commit, err := site.WorkInTransit(ctx); commit != "" || err != nil {
+			return commit, err
+		}
+	}
 	verdict, err := site.Verify(ctx, worktree.Rules{Scope: t.Payload.Scope()})
 	switch finding := verdict.Finding; {
 	case err != nil:

@@ -71,6 +71,18 @@ func (s Site) Rebase(ctx context.Context) (Site, error) {
 
 func (s Site) awaitsCarried() bool { return s.Carried != nil && !s.has(s.Carried.mark()) }
 
+// WorkInTransit is the commit of the task's work while a Rebase that was cut short leaves the worktree without it, or else "".
+func (s Site) WorkInTransit(ctx context.Context) (string, error) {
+	if !s.awaitsCarried() && s.has(baselineFile) {
+		return "", nil
+	}
+	g, err := s.Repo.Open(ctx)
+	if err != nil {
+		return "", err
+	}
+	return s.keepWork(ctx, g)
+}
+
 // keepWork returns a commit of the task's latest work, which a ref holds.
 func (s Site) keepWork(ctx context.Context, g git.Plumbing) (string, error) {
 	if s.awaitsCarried() {
