@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func (p project) resume(id string) {
+func (p project) restart(id string) {
 	p.T.Helper()
 	p.OK("update_task", args{"task_id": id, "action": "resume", "start": true})
 }
@@ -19,7 +19,7 @@ func TestAKilledGitsRefLockStrandsNoTask(t *testing.T) {
 			p := trapped(t)
 			p.trap("*update-ref*refs/gangway/snapshots/*", `for word; do ref=$old old=$word; done; mkdir -p `+p.Path(".git/refs/gangway/snapshots")+`; : >`+p.Path(".git")+`/$ref.lock; `+end)
 			id := p.Ends(p.Begin("echo c >c.txt", nil), "blocked").Task.ID
-			p.resume(id)
+			p.restart(id)
 			p.Ends(id, "completed")
 			p.merge(id)
 			p.Expect("c.txt", "c\n")
@@ -36,7 +36,7 @@ func TestAHalfMadeWorktreeDoesNotBreakTheUsersGit(t *testing.T) {
 			id := p.Ends(p.Begin("echo c >c.txt", nil), "blocked").Task.ID
 			p.Git("fsck")
 			p.Git("gc", "--quiet")
-			p.resume(id)
+			p.restart(id)
 			p.Ends(id, "completed")
 		})
 	}
@@ -48,11 +48,11 @@ func TestAKilledMoveToANewBaseCanBeResumed(t *testing.T) {
 	p.commit("b.txt", "mine\n")
 	p.refuses(id, "conflict/merge_conflict", "b.txt")
 	p.trap("*checkout-index*", "die")
-	p.resume(id)
+	p.restart(id)
 	p.Ends(id, "blocked/context_stale")
 	p.OK("update_task", args{"task_id": id, "action": "checkpoint"})
 	p.contains(p.Git("show", strings.TrimSpace(p.Git("for-each-ref", "--format=%(refname)", "refs/gangway/checkpoints"))+":b.txt"), "task")
-	p.resume(id)
+	p.restart(id)
 	p.Ends(id, "completed")
 	// Removing a ref through git would take a lock that the user's git needs.
 	p.trap("*update-ref*' -d '*", ": >"+p.Path(".git/packed-refs.lock"))
@@ -74,4 +74,12 @@ func TestAMergeInDoubtSaysSo(t *testing.T) {
 	if log := p.Git("log"); strings.Count(log, id) != 1 {
 		t.Fatal(log)
 	}
+}
+
+func TestAKilledGitIsNotTakenForTheUsersWork(t *testing.T) {
+	p := trapped(t)
+	id := p.completed("echo 10 >>a.txt")
+	p.trap("*old.index*--refresh*", "kill -9 $$")
+	p.refuses(id, "execution_failed/git_failed")
+	p.merge(id)
 }

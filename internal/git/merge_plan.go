@@ -145,7 +145,14 @@ func (l *landing) copyOldSides(ctx context.Context) error {
 	// An index with no timestamps and no flags makes git read each file.
 	git := l.plumbing().withEnv("GIT_INDEX_FILE=" + l.at("old.index"))
 	git.options = append(git.options, "-c", "core.ignoreStat=false", "-c", "core.splitIndex=false")
-	if err := setInIndex(ctx, git, committed); err != nil {
+	if len(committed) == 0 {
+		return l.wouldOverwrite(atRisk...)
+	}
+	if err := git.withInput(nulTerminated(committed)).run(ctx, "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	// Unless this gets to its end, every file looks changed.
+	if err := git.run(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"); err != nil && !answeredNo(err) {
 		return err
 	}
 	err = git.records(ctx, func(file string) error {
