@@ -59,6 +59,14 @@ func (p Profile) Role() string {
 	return ""
 }
 
+// ParseRole returns the profile that a role holds.
+func ParseRole(role string) (Profile, error) {
+	if i := slices.IndexFunc(Profiles(), func(p Profile) bool { return p.Role() == role }); i >= 0 {
+		return Profiles()[i], nil
+	}
+	return "", fmt.Errorf("unknown role %.40q: use reviewer, editor, operator or owner", role)
+}
+
 // Effect is the most that a tool can do.
 type Effect string
 
@@ -88,8 +96,19 @@ const LocalAccount = "local"
 
 // Caller is who makes a call.
 type Caller struct {
-	Account string
-	Profile Profile
+	// Account is an account's id, or [LocalAccount].
+	Account string  `json:"account"`
+	Profile Profile `json:"profile"`
+	// Remote says that the caller logged in, and so is no person at this machine.
+	Remote bool `json:"remote,omitempty"`
+	// Epoch is that of a remote caller's account when it logged in.
+	Epoch uint64 `json:"epoch,omitempty"`
+}
+
+// Revocation ends all that an account began before an epoch.
+type Revocation struct {
+	Account string `json:"account"`
+	Epoch   uint64 `json:"epoch"`
 }
 
 // Authority is what stored work, such as a job or an undo entry, was allowed

@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"gangway/internal/app"
+	"gangway/internal/identity"
+)
+
+// directory is the accounts that a command works on.
+type directory struct {
+	*identity.Directory
+	ctx context.Context
+	app *app.App
+}
+
+// withDirectory runs a command on the accounts, whether or not a server runs.
+func (s *shared) withDirectory(cmd *cobra.Command, run func(directory) error) error {
+	return s.withApp(cmd, func(a *app.App) error {
+		return run(directory{Directory: identity.NewDirectory(a.Ledger.Identity()), ctx: cmd.Context(), app: a})
+	})
+}
