@@ -19,6 +19,7 @@ import (
 var layers = [][]string{
 	{"cli"},
 	{"app"},
+	{"remote"},
 	{"mcpserver", "tools"},
 	{"dispatch"},
 	{"tool"},
@@ -27,7 +28,7 @@ var layers = [][]string{
 	{"advisor", "run", "worker"},
 	{"agent", "change", "confine", "content", "git", "hostconfig", "job", "lease", "patch", "pdf", "project", "search", "shell", "secret", "worktree"},
 	{"config", "store"},
-	{"workspace"},
+	{"identity", "workspace"},
 	{"charset", "policy", "screen", "tomltext"},
 	{"platform"},
 	{"fault", "ident"},
