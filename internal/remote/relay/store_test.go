@@ -1,0 +1,96 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"gangway/e2e/harness/cable"
+	"gangway/internal/fault"
+	"gangway/internal/identity"
+	"gangway/internal/identity/identitytest"
+)
+
+func startJetStream(t *testing.T) string {
+	t.Parallel()
+	return startServer(t, &server.Options{JetStream: true, StoreDir: t.TempDir()})
+}
+
+func TestStoreKeepsTheContract(t *testing.T) {
+	identitytest.Suite(t, must(dial(t, startJetStream(t)).Store(t.Context())))
+}
+
+func TestStoreAdoptsAnOperatorsBucket(t *testing.T) {
+	b := dial(t, startJetStream(t))
+	bucket := must(must(jetstream.New(b.conn)).CreateKeyValue(t.Context(), jetstream.KeyValueConfig{Bucket: "gangway", History: 5}))
+	s := must(b.Store(t.Context()))
+	if config := s.(*store).stream.CachedInfo().Config; config.AllowDirect || config.MaxMsgsPerSubject != 1 {
+		t.Errorf("it is left as %+v", config)
+	}
+	must(s.Put(t.Context(), "a.b", []byte("v"), identity.Absent, time.Now().Add(time.Hour)))
+	if err := bucket.Delete(t.Context(), "a.b"); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := s.Get(t.Context(), "a.b"); !errors.Is(err, identity.ErrNotFound) {
+		t.Errorf("after the operator's delete: %v", err)
+	}
+}
+
+func TestStoreThatIsAwayIsNotEmpty(t *testing.T) {
+	line := cable.To(t, startJetStream(t))
+	s := must(dial(t, line.Addr()).Store(t.Context()))
+	line.Unplug()
+	_, _, getErr := s.Get(t.Context(), "a.b")
+	_, listErr := s.List(t.Context(), "a.")
+	for _, err := range []error{getErr, listErr, s.Delete(t.Context(), "a.b", 1)} {
+		if !fault.Is(err, fault.Unavailable) || errors.Is(err, identity.ErrNotFound) || errors.Is(err, identity.ErrConflict) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestStoreNamesMissingJetStream(t *testing.T) {
+	t.Parallel()
+	_, err := dial(t, startServer(t, &server.Options{})).Store(t.Context())
+	if !fault.Is(err, fault.Unavailable) || fault.From(err).Message != "Cannot open the identity store on NATS: "+jetstream.ErrJetStreamNotEnabled.Error()+"." {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWriteWhoseAnswerIsLostDoesNotConflictWithItself(t *testing.T) {
+	address := startJetStream(t)
+	s, otherStore := must(dial(t, address).Store(t.Context())).(*store), must(dial(t, address).Store(t.Context()))
+	s.js = lossy{s.js, func() {
+		// Somebody else has gone on from the write by the time that it is repeated.
+		_, revision, _ := otherStore.Get(t.Context(), "code.a")
+		must(otherStore.Put(t.Context(), "code.a", []byte("second"), revision, time.Time{}))
+	}, new(bool)}
+	if _, err := s.Put(t.Context(), "code.a", []byte("first"), identity.Absent, time.Time{}); err != nil {
+		t.Error(err)
+	}
+	if value, _, _ := s.Get(t.Context(), "code.a"); string(value) != "second" {
+		t.Errorf("it holds %q", value)
+	}
+}
+
+// lossy loses the answer to the first write.
+type lossy struct {
+	jetstream.JetStream
+	meanwhile func()
+	lost      *bool
+}
+
+func (l lossy) PublishMsg(ctx context.Context, message *nats.Msg, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+	ack, err := l.JetStream.PublishMsg(ctx, message, options...)
+	if *l.lost {
+		return ack, err
+	}
+	*l.lost = true
+	l.meanwhile()
+	return nil, context.DeadlineExceeded
+}
