@@ -65,7 +65,7 @@ func (s *store) patiently(ctx context.Context, attempt func(context.Context) err
 		err := attempt(one)
 		cancel()
 		switch {
-		case err == nil, errors.Is(err, identity.ErrConflict):
+		case err == nil, errors.Is(err, identity.ErrConflict), errors.Is(err, errOvertaken):
 			return err
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -73,9 +73,13 @@ func (s *store) patiently(ctx context.Context, attempt func(context.Context) err
 			return fault.New(fault.LimitExceeded, "identity_too_large", "The record is larger than NATS takes.").
 				WithHint("Raise max_payload on the NATS servers.")
 		case time.Since(began) > s.bus.timing.election, errors.Is(err, nats.ErrConnectionClosed):
-			return fault.New(fault.Unavailable, reasonAway, "The identity store does not answer.").
-				WithHint("Try again shortly; your login still holds. If it lasts, ask the owner to check the NATS cluster.").WithCause(err)
+			return away(err)
 		}
 		pause(ctx, time.Millisecond<<min(tries, 8))
 	}
+}
+
+func away(err error) error {
+	return fault.New(fault.Unavailable, reasonAway, "The identity store does not answer.").
+		WithHint("Try again shortly; your login still holds. If it lasts, ask the owner to check the NATS cluster.").WithCause(err)
 }

@@ -26,6 +26,8 @@ const (
 	afterlife = 5 * time.Minute
 )
 
+var errOvertaken = errors.New("a write's answer was lost, and the key has been written since")
+
 // store is an identity.Store on a JetStream bucket.
 type store struct {
 	bus        *Bus
@@ -112,7 +114,7 @@ func (s *store) Delete(ctx context.Context, key string, ifRevision uint64) error
 func (s *store) write(ctx context.Context, key string, ifRevision uint64, header nats.Header, value []byte) (revision uint64, err error) {
 	id := rand.Text()
 	header.Set(jetstream.MsgIDHeader, id)
-	open := false
+	open, repeated := false, false
 	err = s.patiently(ctx, func(ctx context.Context) error {
 		if !open {
 			r, err := s.last(ctx, key)
@@ -122,11 +124,15 @@ func (s *store) write(ctx context.Context, key string, ifRevision uint64, header
 			case r.RawStreamMsg != nil && r.Header.Get(jetstream.MsgIDHeader) == id:
 				revision = r.Sequence
 				return nil
+			case repeated && s.stream.CachedInfo().Config.Replicas == 1:
+				// A lone server compares sequences before ids, so this may have come after our write.
+				return away(errOvertaken)
 			case ifRevision != identity.Any && ifRevision != r.revision():
 				return identity.ErrConflict
 			}
 			header.Set(jetstream.ExpectedLastSubjSeqHeader, strconv.FormatUint(r.sequence(), 10))
 		}
+		repeated = repeated || open
 		ack, err := s.js.PublishMsg(ctx, &nats.Msg{Subject: keyPrefix + key, Header: header, Data: value})
 		if open = !hasCode(err, jetstream.JSErrCodeStreamWrongLastSequence); err == nil {
 			revision = ack.Sequence

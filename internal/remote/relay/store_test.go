@@ -64,16 +64,17 @@ func TestStoreNamesMissingJetStream(t *testing.T) {
 
 func TestWriteWhoseAnswerIsLostDoesNotConflictWithItself(t *testing.T) {
 	address := startJetStream(t)
-	s, otherStore := must(dial(t, address).Store(t.Context())).(*store), must(dial(t, address).Store(t.Context()))
-	s.js = lossy{s.js, func() {
-		// Somebody else has gone on from the write by the time that it is repeated.
-		_, revision, _ := otherStore.Get(t.Context(), "code.a")
-		must(otherStore.Put(t.Context(), "code.a", []byte("second"), revision, time.Time{}))
-	}, new(bool)}
-	if _, err := s.Put(t.Context(), "code.a", []byte("first"), identity.Absent, time.Time{}); err != nil {
-		t.Error(err)
+	s, other := must(dial(t, address).Store(t.Context())).(*store), must(dial(t, address).Store(t.Context()))
+	js := s.js
+	s.js = lossy{js, func() {}, new(bool)}
+	revision := must(s.Put(t.Context(), "code.a", []byte("first"), identity.Absent, time.Time{}))
+
+	// If somebody else has gone on from the write, a lone server cannot say that it was made.
+	s.js = lossy{js, func() { must(other.Put(t.Context(), "code.a", []byte("third"), identity.Any, time.Time{})) }, new(bool)}
+	if _, err := s.Put(t.Context(), "code.a", []byte("second"), revision, time.Time{}); !fault.Is(err, fault.Unavailable) {
+		t.Errorf("got %v", err)
 	}
-	if value, _, _ := s.Get(t.Context(), "code.a"); string(value) != "second" {
+	if value, _, _ := s.Get(t.Context(), "code.a"); string(value) != "third" {
 		t.Errorf("it holds %q", value)
 	}
 }
