@@ -70,12 +70,18 @@ func TestStore(t *testing.T) {
 		for _, line := range c.cables(leader) {
 			line.Stall()
 		}
-		harness.Check(t, majority.Delete(t.Context(), "token.a", identity.Any))
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-		defer cancel()
-		if value, _, err := minority.Get(ctx, "token.a"); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("the old leader answers %q, %v", value, err)
+		isMute := func(when string) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			if value, _, err := minority.Get(ctx, "token.a"); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("%s, the old leader answers %q, %v", when, value, err)
+			}
 		}
+		// Left to itself, it would answer for longer than the others need to elect a new one.
+		time.Sleep(1500 * time.Millisecond)
+		isMute("before an election can end")
+		harness.Check(t, majority.Delete(t.Context(), "token.a", identity.Any))
+		isMute("after the revocation")
 		for _, line := range c.cables(leader) {
 			line.Resume()
 		}
