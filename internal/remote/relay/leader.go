@@ -3,9 +3,11 @@ package relay
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"gangway/internal/fault"
 	"gangway/internal/identity"
@@ -15,9 +17,13 @@ import (
 // other servers goes on answering for up to 20 seconds, and they elect another
 // after 4 at the least. So a read counts only if a majority took a write from
 // this connection less than leaseTime+attemptTime before it came back.
+// And when the cut heals, both leaders may answer for a moment. So until such
+// writes have gone on for settleTime, with no gap that an election would fit
+// in, a majority must vouch for each value.
 const (
 	leaseTime   = time.Second
 	attemptTime = 2 * time.Second
+	settleTime  = 25 * time.Second
 	// leaseKey has a slash, which no identity key has.
 	leaseKey   = "/lease"
 	reasonAway = "identity_unavailable"
@@ -27,7 +33,9 @@ var errLeaseOver = errors.New("the answer came too late to be trusted")
 
 // lease is a moment at which the leader had its majority.
 type lease struct {
-	at         time.Time
+	at time.Time
+	// since is when the unbroken run of leases began.
+	since      time.Time
 	reconnects uint64
 }
 
@@ -49,12 +57,25 @@ func (s *store) confirm(ctx context.Context) (*lease, error) {
 	if l := s.lease.Load(); s.within(l, leaseTime) {
 		return l, nil
 	}
-	l := &lease{time.Now(), s.bus.conn.Stats().Reconnects}
+	l := &lease{at: time.Now(), reconnects: s.bus.conn.Stats().Reconnects}
 	if _, err := s.js.Publish(ctx, keyPrefix+leaseKey, nil); err != nil {
 		return nil, err
 	}
+	l.since = time.Now()
+	if before := s.lease.Load(); s.within(before, leaseTime+attemptTime) {
+		l.since = before.since
+	}
 	s.lease.Store(l)
 	return l, nil
+}
+
+// vouch fails if a key may have gone on from the sequence that was read.
+func (s *store) vouch(ctx context.Context, key string, sequence uint64) error {
+	if time.Since(s.lease.Load().since) > settleTime {
+		return nil
+	}
+	_, err := s.js.Publish(ctx, keyPrefix+leaseKey, nil, jetstream.WithExpectLastSequenceForSubject(sequence, keyPrefix+key))
+	return err
 }
 
 // patiently repeats attempt through an election. It ends with the attempt's
@@ -75,7 +96,7 @@ func (s *store) patiently(ctx context.Context, attempt func(context.Context) err
 		case time.Since(began) > s.bus.timing.election, errors.Is(err, nats.ErrConnectionClosed):
 			return away(err)
 		}
-		pause(ctx, time.Millisecond<<min(tries, 8))
+		pause(ctx, rand.N(time.Millisecond<<min(tries, 9)))
 	}
 }
 

@@ -80,7 +80,13 @@ func (s *store) last(ctx context.Context, key string) (record, error) {
 
 func (s *store) Get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
 	var r record
-	if err := s.patiently(ctx, func(ctx context.Context) (err error) { r, err = s.last(ctx, key); return err }); err != nil {
+	err = s.patiently(ctx, func(ctx context.Context) (err error) {
+		if r, err = s.last(ctx, key); err != nil {
+			return err
+		}
+		return s.vouch(ctx, key, r.sequence())
+	})
+	if err != nil {
 		return nil, identity.Absent, err
 	}
 	if revision = r.revision(); revision == identity.Absent {

@@ -95,3 +95,30 @@ func (l lossy) PublishMsg(ctx context.Context, message *nats.Msg, options ...jet
 	l.meanwhile()
 	return nil, context.DeadlineExceeded
 }
+
+// deposed answers one read as a leader would that does not know of its successor.
+type deposed struct {
+	jetstream.Stream
+	stale *jetstream.RawStreamMsg
+}
+
+func (d *deposed) GetLastMsgForSubject(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
+	if stale := d.stale; stale != nil {
+		d.stale = nil
+		return stale, nil
+	}
+	return d.Stream.GetLastMsgForSubject(ctx, subject)
+}
+
+func TestDeposedLeaderIsNotBelieved(t *testing.T) {
+	s := must(dial(t, startJetStream(t)).Store(t.Context())).(*store)
+	revision := must(s.Put(t.Context(), "token.a", []byte("valid"), identity.Absent, time.Time{}))
+	stale := must(s.last(t.Context(), "token.a"))
+	if err := s.Delete(t.Context(), "token.a", revision); err != nil {
+		t.Fatal(err)
+	}
+	s.stream = &deposed{s.stream, stale.RawStreamMsg}
+	if value, _, err := s.Get(t.Context(), "token.a"); !errors.Is(err, identity.ErrNotFound) {
+		t.Errorf("got %q, %v", value, err)
+	}
+}
