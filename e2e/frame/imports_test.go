@@ -39,6 +39,7 @@ var soleUsers = map[string][]string{
 	"database/sql":                           {"store"},
 	"github.com/ncruces/go-sqlite3":          {"store"},
 	"github.com/modelcontextprotocol/go-sdk": {"mcpserver", "cli"},
+	"github.com/nats-io":                     {"remote/relay"},
 	"gangway/internal/tools":                 {"app"},
 }
 
