@@ -61,7 +61,8 @@ func examine(cmd *cobra.Command, flags config.Flags) (health.Report, error) {
 	defer a.Close()
 	machine := a.Health()
 	machine.ConfigError = broken
-	return machine.Doctor(cmd.Context()), cmd.Context().Err()
+	checks := append(machine.Doctor(cmd.Context()).Checks, linkChecks(settings.StateDir)...)
+	return health.NewReport(checks...), cmd.Context().Err()
 }
 
 // withDefaults is nil if the flags are at fault too. Its workspaces are read-only,

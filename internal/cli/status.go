@@ -18,6 +18,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/job"
 	"gangway/internal/policy"
+	"gangway/internal/remote/link"
 	"gangway/internal/store"
 	"gangway/internal/workspace"
 )
@@ -43,6 +44,7 @@ type machineStatus struct {
 	ConfigFound bool              `json:"config_found"`
 	StateDir    string            `json:"state_dir"`
 	Workers     string            `json:"worker_profiles,omitempty"`
+	Link        *link.Status      `json:"link,omitempty"`
 	Workspaces  []workspaceStatus `json:"workspaces"`
 	Jobs        []job.Job         `json:"running_jobs"`
 	Tasks       []taskStatus      `json:"tasks"`
@@ -78,7 +80,7 @@ func gatherStatus(ctx context.Context, a *app.App) machineStatus {
 	s := a.Settings
 	status := machineStatus{
 		Version: app.Version(), Profile: s.Profile, Toolsets: s.Toolsets, Protocol: s.Protocol, Env: s.Env,
-		ConfigFile: s.ConfigFile, ConfigFound: s.ConfigFound, StateDir: s.StateDir, Workers: s.WorkerProfiles,
+		ConfigFile: s.ConfigFile, ConfigFound: s.ConfigFound, StateDir: s.StateDir, Workers: s.WorkerProfiles, Link: linkStatus(s.StateDir),
 		Workspaces: []workspaceStatus{}, Jobs: []job.Job{}, Tasks: []taskStatus{}, Calls: []store.Call{}, Changes: []store.Change{},
 	}
 	for _, w := range a.Workspaces.All() {
@@ -119,6 +121,9 @@ func (s machineStatus) print(out io.Writer) error {
 	row("state", s.StateDir)
 	if s.Workers != "" {
 		row("workers", s.Workers)
+	}
+	if s.Link != nil {
+		row("link", describeLink(s.Link))
 	}
 	heading("Workspaces", len(s.Workspaces))
 	for _, w := range s.Workspaces {

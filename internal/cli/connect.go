@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"gangway/internal/app"
+	"gangway/internal/charset"
+	"gangway/internal/fault"
+	"gangway/internal/mcpserver"
+	"gangway/internal/policy"
+	"gangway/internal/remote/link"
+)
+
+const maxTokenFileBytes = 4 << 10
+
+func connectCommand(flags *shared) *cobra.Command {
+	var tokenFile, caFile string
+	var allowHTTP bool
+	cmd := &cobra.Command{
+		Use:   "connect URL [URL...]",
+		Short: "Offer this machine to a gateway, over a link that dials out",
+		Long: "Offer this machine to a gateway. The first run spends a join token from `gangway machine add`;\n" +
+			"later ones may repeat it or leave it out. Further URLs are other gateways of the same cluster.",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, urls []string) (err error) {
+			client := &link.Client{}
+			for _, text := range urls {
+				gateway, err := link.ParseGateway(text, allowHTTP)
+				if err != nil {
+					return err
+				}
+				client.Gateways = append(client.Gateways, gateway)
+			}
+			if client.Roots, err = readAuthorities(caFile); err != nil {
+				return err
+			}
+			return flags.withWorkspace(cmd, func(a *app.App) error {
+				client.JoinToken, err = readJoinToken(tokenFile, cmd.InOrStdin())
+				// A spent token may be thrown away.
+				if err != nil && (!errors.Is(err, fs.ErrNotExist) || !link.Enrolled(a.Settings.StateDir)) {
+					return err
+				}
+				return connect(cmd.Context(), a, client)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&tokenFile, "token-file", "", "the `FILE` that holds the join token, or - for stdin")
+	cmd.Flags().StringVar(&caFile, "ca-file", "", "also trust the certificate authorities in this PEM `FILE`")
+	cmd.Flags().BoolVar(&allowHTTP, "allow-http", false, "dial beyond loopback without TLS, on a network that is encrypted already")
+	return cmd
+}
+
+func connect(ctx context.Context, a *app.App, client *link.Client) error {
+	client.Machine = link.Machine{Backend: mcpserver.Local(a.Dispatcher), Version: app.Version(), Profile: a.Settings.Profile}
+	client.StateDir, client.Log = a.Settings.StateDir, a.Log
+	client.Revoke = func(ctx context.Context, revocation policy.Revocation) error {
+		jobs, err := a.Jobs.Active(ctx, func(held policy.Authority) bool { return held.Account == revocation.Account })
+		for _, j := range jobs {
+			_, failure := a.Jobs.Cancel(ctx, j)
+			err = errors.Join(err, failure)
+		}
+		return err
+	}
+	a.Jobs.KeepSpare()
+	return client.Run(ctx)
+}
+
+func readJoinToken(path string, in io.Reader) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", fault.FromOS(err, path).WithHint("Save the output of `gangway machine add NAME` there.")
+		}
+		defer file.Close()
+		in = file
+	}
+	content, err := io.ReadAll(io.LimitReader(in, maxTokenFileBytes))
+	if err != nil {
+		return "", fault.FromOS(err, path).WithHint("Give --token-file a file.")
+	}
+	text, err := charset.Of(content).Decode(content)
+	token := strings.TrimSpace(text)
+	if err != nil || token == "" || len(content) == maxTokenFileBytes || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", fault.New(fault.InvalidRequest, "token_file", "%q does not hold a join token alone.", path).
+			WithHint("Save there what `gangway machine add NAME` prints on stdout, and nothing else.")
+	}
+	return token, nil
+}
+
+func readAuthorities(path string) (*x509.CertPool, error) {
+	if path == "" {
+		return nil, nil
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fault.FromOS(err, path).WithHint("Give --ca-file a PEM file.")
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if text, err := charset.Of(content).Decode(content); err != nil || !roots.AppendCertsFromPEM([]byte(text)) {
+		return nil, fault.New(fault.InvalidRequest, "ca_file", "%q holds no certificate.", path).WithHint("Give --ca-file a PEM file.")
+	}
+	return roots, nil
+}
