@@ -29,7 +29,7 @@ func stdioCommand(flags *shared) *cobra.Command {
 				}
 				a.Jobs.KeepSpare()
 				return mcpserver.ServeStdio(cmd.Context(), mcpserver.Options{
-					Dispatcher: a.Dispatcher, Caller: a.LocalCaller(), Version: app.Version(),
+					Backend: mcpserver.Local(a.Dispatcher), Caller: a.LocalCaller(), Version: app.Version(),
 					CurrentOnly: a.Settings.Protocol == config.ProtocolCurrent, Log: a.Log,
 				}, cmd.InOrStdin(), cmd.OutOrStdout())
 			})

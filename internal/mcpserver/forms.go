@@ -1,7 +1,6 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -75,15 +74,14 @@ func (h *handler) callAsking(ctx context.Context, call *mcp.CallToolRequest, req
 	if params := call.Params; params.RequestState != "" || params.InputResponses != nil {
 		request.Answer = answerOf(params.RequestState, params.InputResponses[formID])
 	}
-	return h.Dispatcher.Call(ctx, request)
+	return h.Backend.Call(ctx, request)
 }
 
 // callEliciting asks an older client in the middle of the call. A person may
 // take longer than a host waits, so the call can end first and leave the form open.
 func (h *handler) callEliciting(ctx context.Context, session *mcp.ServerSession, request dispatch.Request) tool.Result {
 	started := time.Now()
-	connected := cmp.Or(request.Disconnected, ctx)
-	result := h.Dispatcher.Call(ctx, request)
+	result := h.Backend.Call(ctx, request)
 	if result.Form == nil {
 		return result
 	}
@@ -92,21 +90,23 @@ func (h *handler) callEliciting(ctx context.Context, session *mcp.ServerSession,
 	defer endWait()
 	for result.Form != nil {
 		answers := make(chan *dispatch.Answer)
-		go h.elicit(connected, waiting, session, request, result.Form, answers)
+		go h.elicit(waiting, session, request, result.Form, answers)
 		select {
 		case request.Answer = <-answers:
 		case <-waiting.Done():
 			request.Answer, request.MayAsk = nil, false
 		}
-		result = h.Dispatcher.Call(ctx, request)
+		result = h.Backend.Call(ctx, request)
 	}
 	return result
 }
 
 // elicit hands the answer to the call or, if that no longer waits, acts on it alone.
-func (h *handler) elicit(connected, waiting context.Context, session *mcp.ServerSession, request dispatch.Request, form *tool.Form, answers chan<- *dispatch.Answer) {
-	open, closeForm := context.WithTimeout(connected, dispatch.FormLife)
+func (h *handler) elicit(waiting context.Context, session *mcp.ServerSession, request dispatch.Request, form *tool.Form, answers chan<- *dispatch.Answer) {
+	// The call's values send the form on the call's own HTTP stream.
+	open, closeForm := context.WithTimeout(context.WithoutCancel(waiting), dispatch.FormLife)
 	defer closeForm()
+	defer context.AfterFunc(h.connected, closeForm)()
 	response, err := session.Elicit(open, renderForm(form))
 	if err != nil {
 		h.Log.Debug("a form was not answered", "error", err)
@@ -118,8 +118,8 @@ func (h *handler) elicit(connected, waiting context.Context, session *mcp.Server
 		if request.Answer.Filled == nil {
 			return
 		}
-		request.WaitUntil = time.Now()
-		if refusal := h.Dispatcher.Call(connected, request).Err; refusal != nil {
+		request.WaitUntil, request.Disconnected = time.Now(), h.connected
+		if refusal := h.Backend.Call(h.connected, request).Err; refusal != nil {
 			h.Log.Warn("a late answer to a form was refused", "reason", refusal.Details.Reason)
 		}
 	}

@@ -1,11 +1,6 @@
 package mcpserver
 
-import (
-	_ "embed"
-	"slices"
-
-	"gangway/internal/tool"
-)
+import _ "embed"
 
 // The first line must stand alone: Codex shows its default model no more than
 // that. Claude Code cuts the whole off at 2 KB.
@@ -19,15 +14,11 @@ var (
 )
 
 // instructions teach only the task tools that the caller is shown.
-func (h *handler) instructions() string {
-	tools := h.Dispatcher.Tools(h.Caller)
-	offers := func(name string) bool {
-		return slices.ContainsFunc(tools, func(t *tool.Tool) bool { return t.Name == name })
-	}
+func (c Catalogue) instructions() string {
 	switch {
-	case offers("create_task"):
+	case c.Offers("create_task"):
 		return basicInstructions + delegatingInstructions
-	case offers("claim_task"):
+	case c.Offers("claim_task"):
 		return basicInstructions + claimingInstructions
 	}
 	return basicInstructions

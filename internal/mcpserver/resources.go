@@ -3,7 +3,6 @@ package mcpserver
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -31,21 +30,17 @@ type resourceArguments struct {
 	MaxResults int    `json:"max_results,omitempty"`
 }
 
-func (h *handler) offersFiles() bool {
-	return slices.ContainsFunc(h.Dispatcher.Tools(h.Caller), func(t *tool.Tool) bool { return t.Name == readTool })
-}
-
 func (h *handler) callFileTool(ctx context.Context, name string, arguments resourceArguments) tool.Result {
 	request := h.request
 	// Hosts list resources unasked, which the ledger must not show as a model's call.
 	request.Tool, request.Transport = name, request.Transport+"/resources"
 	request.Arguments, _ = tool.Encode(arguments) // Strings and numbers always encode.
-	return h.Dispatcher.Call(ctx, request)
+	return h.Backend.Call(ctx, request)
 }
 
-func (h *handler) listResourceTemplates() *mcp.ListResourceTemplatesResult {
+func listResourceTemplates(catalogue Catalogue) *mcp.ListResourceTemplatesResult {
 	result := &mcp.ListResourceTemplatesResult{Cacheable: uncached(), ResourceTemplates: []*mcp.ResourceTemplate{}}
-	if h.offersFiles() {
+	if catalogue.Offers(readTool) {
 		result.ResourceTemplates = append(result.ResourceTemplates, &mcp.ResourceTemplate{
 			Name: "workspace-file", URITemplate: workspace.URITemplate,
 			Description: "A whole file of up to 5 MiB, or the listing of a folder.",
@@ -54,12 +49,9 @@ func (h *handler) listResourceTemplates() *mcp.ListResourceTemplatesResult {
 	return result
 }
 
-func (h *handler) listResources(ctx context.Context) *mcp.ListResourcesResult {
+func (h *handler) listResources(ctx context.Context, catalogue Catalogue) *mcp.ListResourcesResult {
 	result := &mcp.ListResourcesResult{Cacheable: uncached(), Resources: []*mcp.Resource{}}
-	if !h.offersFiles() {
-		return result
-	}
-	for _, w := range h.Dispatcher.Workspaces.All() {
+	for _, w := range catalogue.Workspaces {
 		listing := h.callFileTool(ctx, listTool, resourceArguments{Workspace: w.Alias, MaxResults: listedPerWorkspace})
 		if listing.Err != nil {
 			continue

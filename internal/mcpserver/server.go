@@ -12,7 +12,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/dispatch"
+	"gangway/internal/fault"
 	"gangway/internal/policy"
+	"gangway/internal/tool"
 )
 
 // CurrentRevision is the MCP revision that Gangway speaks natively.
@@ -20,9 +22,10 @@ const CurrentRevision = "2026-07-28"
 
 // Options configure a server.
 type Options struct {
-	Dispatcher *dispatch.Dispatcher
-	Caller     policy.Caller
-	Version    string
+	Backend Backend
+	// Caller is who speaks on stdio. Over HTTP each request has its own.
+	Caller  policy.Caller
+	Version string
 	// CurrentOnly refuses the revisions that open with initialize.
 	CurrentOnly bool
 	Log         *slog.Logger
@@ -33,21 +36,28 @@ type handler struct {
 	Options
 	// request is the part of every call that the transport fixes.
 	request dispatch.Request
+	// connected ends with the session, which over HTTP outlasts a request.
+	connected context.Context
 }
 
-func (h *handler) newServer() *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "gangway", Title: "Gangway", Version: h.Version}, &mcp.ServerOptions{
-		Instructions:              h.instructions(),
+// newServer answers each request with the handler that the transport has for it.
+func (o Options) newServer(sessionID string, handlerOf func(mcp.Request) *handler) *mcp.Server {
+	server := mcp.NewServer(&mcp.Implementation{Name: "gangway", Title: "Gangway", Version: o.Version}, &mcp.ServerOptions{
 		Capabilities:              capabilities(),
-		SupportedProtocolVersions: h.revisions(),
+		SupportedProtocolVersions: o.revisions(),
+		GetSessionID:              func() string { return sessionID },
 	})
 	registerTaskMethods(server)
-	server.AddReceivingMiddleware(h.recovering, h.routing)
+	server.AddReceivingMiddleware(o.recovering, func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			return handlerOf(request).route(ctx, method, request, next)
+		}
+	})
 	return server
 }
 
-func (h *handler) revisions() []string {
-	if h.CurrentOnly {
+func (o Options) revisions() []string {
+	if o.CurrentOnly {
 		return []string{CurrentRevision}
 	}
 	return mcp.SupportedProtocolVersions()
@@ -60,42 +70,60 @@ func capabilities() *mcp.ServerCapabilities {
 // uncached tells hosts to keep nothing, as what a caller may see can change.
 func uncached() mcp.Cacheable { return mcp.Cacheable{TTLMs: 0, CacheScope: "private"} }
 
-// routing answers ahead of the SDK, whose own tool registry would resolve
+// route answers ahead of the SDK, whose own tool registry would resolve
 // every schema at start-up and show every tool to every caller.
-func (h *handler) routing(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-		switch request := request.(type) {
-		case *mcp.ServerRequest[*mcp.DiscoverParams]:
-			// The SDK would mark the session initialized, and then refuse a
-			// host that probes with discover and falls back to initialize.
-			return &mcp.DiscoverResult{
-				Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: withTasks(capabilities()), Instructions: h.instructions(),
-			}, nil
-		case *mcp.ListToolsRequest:
-			return &mcp.ListToolsResult{Cacheable: uncached(), Tools: Listing(h.Dispatcher.Tools(h.Caller))}, nil
-		case *mcp.CallToolRequest:
-			return h.callTool(ctx, request), nil
-		case *taskRequest:
-			return h.answerTask(ctx, method, request)
-		case *mcp.ListResourcesRequest:
-			return h.listResources(ctx), nil
-		case *mcp.ListResourceTemplatesRequest:
-			return h.listResourceTemplates(), nil
-		case *mcp.ReadResourceRequest:
-			return h.readResource(ctx, request.Params.URI)
-		case *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Gangway has no prompts"}
-		}
-		return next(ctx, method, request)
+func (h *handler) route(ctx context.Context, method string, request mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	switch request := request.(type) {
+	case *mcp.CallToolRequest:
+		return h.callTool(ctx, request), nil
+	case *taskRequest:
+		return h.answerTask(ctx, method, request)
+	case *mcp.ReadResourceRequest:
+		return h.readResource(ctx, request.Params.URI)
+	case *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Gangway has no prompts"}
+	case *mcp.ServerRequest[*mcp.InitializeParams], *mcp.ServerRequest[*mcp.DiscoverParams],
+		*mcp.ListToolsRequest, *mcp.ListResourcesRequest, *mcp.ListResourceTemplatesRequest:
+		return h.describe(ctx, method, request, next)
 	}
+	return next(ctx, method, request)
+}
+
+// describe answers from the caller's catalogue.
+func (h *handler) describe(ctx context.Context, method string, request mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	catalogue, err := h.Backend.Catalogue(ctx, h.request.Caller)
+	if err != nil {
+		h.Log.Warn("the tools could not be listed", "error", err)
+		refusal := tool.Failure(fault.From(err))
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: refusal.Err.Message + " " + refusal.Err.Hint, Data: refusal.Facts}
+	}
+	switch request.(type) {
+	case *mcp.ServerRequest[*mcp.DiscoverParams]:
+		// The SDK would mark the session initialized, and then refuse a
+		// host that probes with discover and falls back to initialize.
+		return &mcp.DiscoverResult{
+			Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: withTasks(capabilities()), Instructions: catalogue.instructions(),
+		}, nil
+	case *mcp.ListToolsRequest:
+		return &mcp.ListToolsResult{Cacheable: uncached(), Tools: renderTools(catalogue.Tools)}, nil
+	case *mcp.ListResourcesRequest:
+		return h.listResources(ctx, catalogue), nil
+	case *mcp.ListResourceTemplatesRequest:
+		return listResourceTemplates(catalogue), nil
+	}
+	result, err := next(ctx, method, request)
+	if opened, _ := result.(*mcp.InitializeResult); opened != nil {
+		opened.Instructions = catalogue.instructions()
+	}
+	return result, err
 }
 
 // recovering makes a panic outside a tool cost one error too.
-func (h *handler) recovering(next mcp.MethodHandler) mcp.MethodHandler {
+func (o Options) recovering(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, request mcp.Request) (result mcp.Result, err error) {
 		defer func() {
 			if value := recover(); value != nil {
-				h.Log.Error("panic", "method", method, "value", fmt.Sprint(value), "stack", string(debug.Stack()))
+				o.Log.Error("panic", "method", method, "value", fmt.Sprint(value), "stack", string(debug.Stack()))
 				result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "internal error; the server's log has the cause"}
 			}
 		}()

@@ -38,10 +38,10 @@ func ServeStdio(ctx context.Context, options Options, in io.Reader, out io.Write
 		time.AfterFunc(lingerAfterInput, disconnect)
 		conn.waitUntilAnswered()
 	}()
-	h := &handler{Options: options, request: dispatch.Request{
+	h := &handler{Options: options, connected: disconnected, request: dispatch.Request{
 		Caller: options.Caller, Transport: "stdio", Local: true, Throttle: conn.waitForRoom, Disconnected: disconnected,
 	}}
-	server := h.newServer()
+	server := options.newServer("", func(mcp.Request) *handler { return h })
 	server.AddReceivingMiddleware(conn.counting, endingWith(ctx))
 	session, err := server.Connect(context.WithoutCancel(ctx), conn, nil)
 	if err != nil {

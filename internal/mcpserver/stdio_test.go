@@ -48,7 +48,7 @@ func serve(t *testing.T, tools ...*tool.Tool) *host {
 	out, replies := io.Pipe()
 	ended := make(chan error)
 	go func() {
-		ended <- ServeStdio(context.Background(), Options{Dispatcher: d, Caller: policy.Caller{Profile: policy.Agent}, Log: log}, requests, replies)
+		ended <- ServeStdio(context.Background(), Options{Backend: Local(d), Caller: policy.Caller{Profile: policy.Agent}, Log: log}, requests, replies)
 	}()
 	t.Cleanup(func() {
 		_, _ = in.Close(), out.Close()

@@ -92,7 +92,7 @@ func (h *handler) answerTask(ctx context.Context, method string, request *taskRe
 		call.Tool, arguments.WaitMS = "cancel_job", nil
 	}
 	call.Arguments, _ = tool.Encode(arguments) // Strings and numbers always encode.
-	result := h.Dispatcher.Call(ctx, call)
+	result := h.Backend.Call(ctx, call)
 	if result.Err != nil {
 		return nil, taskRefusal(result)
 	}

@@ -12,17 +12,25 @@ import (
 
 // Listing is how tools/list shows tools.
 func Listing(tools []*tool.Tool) []*mcp.Tool {
+	described := make([]Tool, len(tools))
+	for i, t := range tools {
+		described[i] = Describe(t)
+	}
+	return renderTools(described)
+}
+
+func renderTools(tools []Tool) []*mcp.Tool {
 	listed := make([]*mcp.Tool, len(tools))
 	for i, t := range tools {
 		readOnly := t.Effect == policy.Read
 		listed[i] = &mcp.Tool{
-			Name: t.Name, Description: t.Description, InputSchema: t.InputSchema(),
+			Name: t.Name, Description: t.Description, InputSchema: t.InputSchema, Meta: t.Meta,
 			Annotations: &mcp.ToolAnnotations{
 				ReadOnlyHint: readOnly, DestructiveHint: &t.Destructive, IdempotentHint: t.Idempotent || readOnly, OpenWorldHint: &t.OpenWorld,
 			},
 		}
-		if output := t.OutputSchema(); output != nil {
-			listed[i].OutputSchema = output
+		if t.OutputSchema != nil {
+			listed[i].OutputSchema = t.OutputSchema
 		}
 	}
 	return listed
