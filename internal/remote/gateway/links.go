@@ -1,0 +1,205 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"gangway/internal/ident"
+	"gangway/internal/remote/link"
+)
+
+// Bounds on what a machine can have stored about itself.
+const (
+	maxWorkspaces       = 256
+	maxDescriptionRunes = 200
+)
+
+var errReplaced = errors.New("the machine has another link")
+
+// heldLink is a link that ends at this gateway.
+type heldLink struct {
+	machine link.Member
+	id      string
+	peer    *link.Peer
+	// recorded says that the machine's record has named this link. It is under the mutex of [links].
+	recorded bool
+}
+
+// links are those that a gateway holds.
+type links struct {
+	// doubted wakes whoever checks them.
+	doubted chan struct{}
+
+	mu sync.Mutex
+	// byName has two for a machine only while one replaces the other.
+	byName map[string][]*heldLink
+	doubts map[*heldLink]bool
+}
+
+func (l *links) add(held *heldLink) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.byName[held.machine.Name] = append(l.byName[held.machine.Name], held)
+}
+
+func (l *links) confirm(held *heldLink) {
+	l.mu.Lock()
+	held.recorded = true
+	l.mu.Unlock()
+	// This finds the link that it replaces, and whatever changed during its greeting.
+	l.doubt([]string{held.machine.Name})
+}
+
+func (l *links) remove(held *heldLink) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	name := held.machine.Name
+	if l.byName[name] = slices.DeleteFunc(l.byName[name], func(other *heldLink) bool { return other == held }); len(l.byName[name]) == 0 {
+		delete(l.byName, name)
+	}
+}
+
+func (l *links) find(name, id string) *link.Peer {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, held := range l.byName[name] {
+		if held.id == id {
+			return held.peer
+		}
+	}
+	return nil
+}
+
+// doubt has the links of these machines, or of all for nil, checked against the records.
+func (l *links) doubt(names []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if names == nil {
+		names = slices.Collect(maps.Keys(l.byName))
+	}
+	for _, name := range names {
+		for _, held := range l.byName[name] {
+			if held.recorded {
+				l.doubts[held] = true
+			}
+		}
+	}
+	select {
+	case l.doubted <- struct{}{}:
+	default:
+	}
+}
+
+// settle checks each doubted link. Those that it could not check stay doubted.
+func (l *links) settle(check func(*heldLink) error) (err error) {
+	l.mu.Lock()
+	doubts := l.doubts
+	l.doubts = map[*heldLink]bool{}
+	l.mu.Unlock()
+	for held := range doubts {
+		if err = check(held); err != nil {
+			break
+		}
+		delete(doubts, held)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.Copy(l.doubts, doubts)
+	return err
+}
+
+// Linked is [link.Fleet.Linked].
+func (g *Gateway) Linked(machine link.Member, peer *link.Peer) {
+	held := &heldLink{machine: machine, id: ident.New("link"), peer: peer}
+	// Calls can come as soon as the record names the link.
+	g.links.add(held)
+	defer g.links.remove(held)
+	defer g.release(held)
+	if err := g.claim(held); err != nil {
+		g.log.Warn("a machine's link could not be recorded", "machine", machine.Name, "error", err)
+		return
+	}
+	g.links.confirm(held)
+	g.log.Info("machine connected", "machine", machine.Name, "version", peer.Hello.Version)
+	select {
+	case <-peer.Done():
+		g.log.Info("machine disconnected", "machine", machine.Name, "reason", peer.Err())
+	case <-g.open.Done():
+	}
+}
+
+// claim makes a link the machine's only one.
+func (g *Gateway) claim(held *heldLink) error {
+	ctx, cancel := context.WithTimeout(g.open, storePatience)
+	defer cancel()
+	hello := held.peer.Hello
+	hello.Protocols, hello.Workspaces = nil, slices.Clone(hello.Workspaces[:min(len(hello.Workspaces), maxWorkspaces)])
+	for i, w := range hello.Workspaces {
+		hello.Workspaces[i].Description = fmt.Sprintf("%.*s", maxDescriptionRunes, w.Description)
+	}
+	var before Machine
+	_, err := g.machines.Update(ctx, held.machine.Name, func(m *Machine, _ bool) (never time.Time, err error) {
+		if before = *m; m.ID != held.machine.ID {
+			return never, link.ErrUnknownMachine
+		}
+		if m.Hello.Catalogue != hello.Catalogue {
+			err = g.keepCatalogue(ctx, held.peer.Offered)
+		}
+		m.Hello, m.Link, m.SeenAt = hello, Route{g.id, held.id}, time.Now().UTC()
+		return never, err
+	})
+	if err != nil {
+		return err
+	}
+	if old := before.Link.Gateway; old != "" && old != g.id {
+		go func() {
+			ctx, cancel := context.WithTimeout(g.open, storePatience)
+			defer cancel()
+			_, _ = g.bus.Call(ctx, old, envelope(verbRecheck, before, nil)) // That gateway is gone, or finds out in its next sweep.
+		}()
+	}
+	if before.Hello.Catalogue != hello.Catalogue || !slices.Equal(before.Hello.Workspaces, hello.Workspaces) {
+		return g.announce(ctx, held.machine.Name)
+	}
+	return nil
+}
+
+// release writes nothing for a gateway that is closing, whose links all end with its own record.
+func (g *Gateway) release(held *heldLink) {
+	held.peer.Close()
+	if g.open.Err() != nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(g.open, storePatience)
+	defer cancel()
+	_, err := g.machines.Update(ctx, held.machine.Name, func(m *Machine, _ bool) (never time.Time, err error) {
+		if m.Link.ID != held.id {
+			return never, errReplaced
+		}
+		m.Link, m.SeenAt = Route{}, time.Now().UTC()
+		return never, nil
+	})
+	if err != nil && !errors.Is(err, errReplaced) && g.open.Err() == nil {
+		g.log.Warn("the end of a link could not be recorded", "machine", held.machine.Name, "error", err)
+	}
+}
+
+// check cuts a link whose machine was removed or has another, and has any other ask who may still use it.
+func (g *Gateway) check(held *heldLink) error {
+	ctx, cancel := context.WithTimeout(g.open, storePatience)
+	defer cancel()
+	switch m, err := g.named(ctx, held.machine.Name); {
+	case err != nil:
+		return err
+	case m.Link.ID != held.id:
+		held.peer.Close()
+	default:
+		held.peer.Changed()
+	}
+	return nil
+}
