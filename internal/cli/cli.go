@@ -88,6 +88,7 @@ func newRoot(flags *shared) *cobra.Command {
 		rulesCommand(flags),
 		profilesCommand(flags),
 		adapterCommand(flags),
+		clustered(machineCommand(flags)),
 	)
 	return root
 }
