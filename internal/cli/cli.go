@@ -89,6 +89,8 @@ func newRoot(flags *shared) *cobra.Command {
 		profilesCommand(flags),
 		adapterCommand(flags),
 		clustered(machineCommand(flags)),
+		clustered(accountCommand(flags)),
+		clustered(tokenCommand(flags)),
 	)
 	return root
 }
