@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -35,7 +36,8 @@ func (b backend) Call(ctx context.Context, request dispatch.Request) tool.Result
 
 func (backend) Catalogue(_ context.Context, caller policy.Caller) (mcpserver.Catalogue, error) {
 	schema := json.RawMessage(`{"type":"object"}`)
-	tools := []mcpserver.Tool{{Name: "read", Effect: policy.Read, InputSchema: schema}}
+	// A real catalogue takes more than one frame.
+	tools := []mcpserver.Tool{{Name: "read", Description: strings.Repeat("a", 2*chunkBytes), Effect: policy.Read, InputSchema: schema}}
 	if caller.Profile.Includes(policy.Edit) {
 		tools = append(tools, mcpserver.Tool{Name: "write", Effect: policy.Write, InputSchema: schema})
 	}

@@ -98,6 +98,8 @@ func (m Machine) open(ctx context.Context, conn io.ReadWriteCloser, caller polic
 	}
 	if welcomed.WantCatalogue {
 		s.wire.send(kindCatalogue, 0, catalogue)
+		// A short message would overtake it.
+		s.wire.flush(ctx)
 	}
 	return s, nil
 }

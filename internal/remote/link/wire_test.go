@@ -16,7 +16,6 @@ import (
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
-	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
 
@@ -207,7 +206,7 @@ func TestACallCancelledOnItsWayNeverRuns(t *testing.T) {
 
 func TestAnIdleLinkLastsAndAStoppingMachineStillReplies(t *testing.T) {
 	bubble(t, func(t *testing.T) {
-		l := newPlainLink(t, 1000, func(ctx context.Context, request dispatch.Request) tool.Result {
+		l := newPlainLink(t, 10_000, func(ctx context.Context, request dispatch.Request) tool.Result {
 			<-ctx.Done()
 			return tool.Result{Facts: []byte(`{"as":"` + request.Caller.Account + `"}`), Structured: true}
 		})
@@ -231,7 +230,7 @@ func jsonFrame(k kind, value any) []byte {
 
 // greeting is what a sound machine sends first.
 func greeting() []byte {
-	all, _, _ := describe(context.Background(), backend(nil), policy.Caller{Profile: policy.Full})
+	var all encodedCatalogue
 	catalogue, _ := tool.Encode(all)
 	return append(jsonFrame(kindHello, Hello{Protocols: []int{Protocol, 9}, Catalogue: hashOf(catalogue)}), jsonFrame(kindCatalogue, all)...)
 }
