@@ -34,7 +34,7 @@ type gateway struct {
 func startGateway(t *testing.T) *gateway {
 	g := &gateway{t: t, keys: link.NewKeyring(), spentOn: map[string]string{}, epoch: 1}
 	mux := http.NewServeMux()
-	(&link.Handlers{Fleet: g, Log: slog.New(slog.DiscardHandler)}).Routes(mux)
+	(&link.Handlers{Fleet: g, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}).Routes(mux)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	g.addr = server.Listener.Addr().String()
