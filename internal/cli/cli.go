@@ -72,6 +72,7 @@ func newRoot(flags *shared) *cobra.Command {
 	set.BoolVar(&flags.json, "json", false, "print JSON")
 	root.AddCommand(
 		stdioCommand(flags),
+		serveCommand(flags),
 		connectCommand(flags),
 		callCommand(flags),
 		toolsCommand(flags),

@@ -124,6 +124,7 @@ func (d *document) checkValues() error {
 	d.Advisor.check(check)
 	d.Agents.check(check)
 	d.OAuth.check(check)
+	d.Serve.check(check)
 	inRange := func(value, most int64, key string) {
 		check(require(value >= 1 && value <= most, fmt.Sprintf("must be from 1 to %d", most)), "undo", key)
 	}

@@ -37,6 +37,7 @@ type File struct {
 	Jobs       Jobs                 `toml:"jobs"`
 	Agents     Agents               `toml:"agents"`
 	Advisor    Advisor              `toml:"advisor"`
+	Serve      Serve                `toml:"serve"`
 	OAuth      OAuth                `toml:"oauth"`
 	// WorkerProfiles names an engineering-worker-profiles/1 file.
 	WorkerProfiles string `toml:"worker_profiles"`
@@ -108,6 +109,7 @@ func emptyDocument(path string) *document {
 		Jobs:    Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
 		Agents:  defaultAgents(),
 		OAuth:   DefaultOAuth(),
+		Serve:   defaultServe(),
 	}}
 }
 

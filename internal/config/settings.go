@@ -60,6 +60,7 @@ type Settings struct {
 	Agents      Agents
 	Advisor     Advisor
 	OAuth       OAuth
+	Serve       Serve
 	// WorkerProfiles is a file, or empty for the built-in profiles alone.
 	WorkerProfiles string
 	// Instructions are the owner's, for every project.
@@ -86,7 +87,7 @@ func Load(flags Flags) (*Settings, error) {
 		LogLevel: cmp.Or(flags.LogLevel, doc.LogLevel, "info"),
 		Env:      flags.Env, ConfigFile: doc.path, ConfigFound: found, Home: places.home,
 		Advisor: doc.Advisor, Commands: doc.Commands, Sandbox: doc.sandbox(places), Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
-		Agents: doc.Agents, OAuth: doc.OAuth, preparations: map[string]Preparation{},
+		Agents: doc.Agents, OAuth: doc.OAuth, Serve: doc.serve(flags.Env, places), preparations: map[string]Preparation{},
 	}
 	settings.takeRole(flags, doc)
 	settings.StateDir = cmp.Or(

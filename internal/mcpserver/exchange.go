@@ -34,6 +34,8 @@ type exchange struct {
 	writing chan struct{}
 	out     io.Writer
 	broken  func()
+	// room is how large the backlog may grow.
+	room int
 
 	mu           sync.Mutex
 	changed      *sync.Cond
@@ -57,7 +59,7 @@ type batch struct {
 }
 
 func newExchange(out io.Writer, broken func()) *exchange {
-	e := &exchange{writing: make(chan struct{}, 1), out: out, broken: broken, pending: map[jsonrpc.ID]*pendingRequest{}}
+	e := &exchange{writing: make(chan struct{}, 1), out: out, broken: broken, room: maxBacklogBytes, pending: map[jsonrpc.ID]*pendingRequest{}}
 	e.changed = sync.NewCond(&e.mu)
 	return e
 }
@@ -78,7 +80,7 @@ func (e *exchange) waitUntil(ready func() bool) {
 }
 
 func (e *exchange) waitToAdmit() {
-	e.waitUntil(func() bool { return e.backlogBytes <= maxBacklogBytes && e.pendingBytes+e.heldBytes <= maxPendingBytes })
+	e.waitUntil(func() bool { return e.backlogBytes <= e.room && e.pendingBytes+e.heldBytes <= maxPendingBytes })
 }
 
 func (e *exchange) waitUntilAnswered() {
@@ -90,7 +92,7 @@ func (e *exchange) waitForRoom(ctx context.Context) error {
 	held := 0
 	e.waitUntil(func() bool {
 		held = e.heldBytes
-		return e.backlogBytes <= maxBacklogBytes || ctx.Err() != nil
+		return e.backlogBytes <= e.room || ctx.Err() != nil
 	})
 	if held > maxHeldBytes {
 		return fault.New(fault.LimitExceeded, "batch_limit", "Over 16 MiB of replies are waiting for the rest of their batch.").

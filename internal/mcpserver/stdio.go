@@ -24,11 +24,20 @@ const (
 	lingerAfterInput = time.Second
 	// shutdownGrace is how long cancelled calls get to roll back and reply.
 	shutdownGrace = 5 * time.Second
+
+	tooLargeAdvice    = "The request is over the limit of 16 MiB. Send less at once: write_file can append, and manage_files can copy."
+	currentOnlyAdvice = "This server was started with --protocol current, so it speaks only MCP " + CurrentRevision +
+		", which has no initialize. Upgrade the host, or start Gangway with --protocol any."
 )
 
 // ServeStdio serves one host until its input ends and every reply is out, or
 // until ctx ends.
 func ServeStdio(ctx context.Context, options Options, in io.Reader, out io.Writer) error {
+	return serveStream(ctx, options, dispatch.Request{Caller: options.Caller, Transport: "stdio", Local: true}, in, out)
+}
+
+// serveStream takes a message on each line, and writes each reply with one Write.
+func serveStream(ctx context.Context, options Options, request dispatch.Request, in io.Reader, out io.Writer) error {
 	disconnected, disconnect := context.WithCancel(ctx)
 	defer disconnect()
 	conn := &stdioConn{exchange: newExchange(out, disconnect), messages: make(chan jsonrpc.Message), currentOnly: options.CurrentOnly}
@@ -38,9 +47,8 @@ func ServeStdio(ctx context.Context, options Options, in io.Reader, out io.Write
 		time.AfterFunc(lingerAfterInput, disconnect)
 		conn.waitUntilAnswered()
 	}()
-	h := &handler{Options: options, connected: disconnected, request: dispatch.Request{
-		Caller: options.Caller, Transport: "stdio", Local: true, Throttle: conn.waitForRoom, Disconnected: disconnected,
-	}}
+	request.Throttle, request.Disconnected = conn.waitForRoom, disconnected
+	h := &handler{Options: options, connected: disconnected, request: request}
 	server := options.newServer("", func(mcp.Request) *handler { return h })
 	server.AddReceivingMiddleware(conn.counting, endingWith(ctx))
 	session, err := server.Connect(context.WithoutCancel(ctx), conn, nil)
@@ -71,9 +79,9 @@ func ServeStdio(ctx context.Context, options Options, in io.Reader, out io.Write
 func endingWith(serving context.Context) mcp.Middleware {
 	return func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-			ctx, cancel := context.WithCancel(ctx)
-			defer cancel()
-			defer context.AfterFunc(serving, cancel)()
+			ctx, cancel := context.WithCancelCause(ctx)
+			defer cancel(nil)
+			defer context.AfterFunc(serving, func() { cancel(context.Cause(serving)) })()
 			return next(ctx, method, request)
 		}
 	}
@@ -112,8 +120,7 @@ func (c *stdioConn) readAll(ctx context.Context, in *bufio.Reader) {
 			return
 		}
 		if long, ok := errors.AsType[*lineTooLong](err); ok {
-			c.refuse(long.id, jsonrpc.CodeInvalidRequest,
-				"The request is over the limit of 16 MiB. Send less at once: write_file can append, and manage_files can copy.", nil)
+			c.refuse(long.id, jsonrpc.CodeInvalidRequest, tooLargeAdvice, nil)
 			continue
 		}
 		// PowerShell starts what it pipes with a byte order mark.
@@ -166,10 +173,7 @@ func (c *stdioConn) accept(raw []byte, group *batch) {
 	case !request.IsCall():
 		c.noteCancellation(request)
 	case c.currentOnly && request.Method == "initialize":
-		c.refuseIn(group, findID(raw), mcp.CodeUnsupportedProtocolVersion,
-			"This server was started with --protocol current, so it speaks only MCP "+CurrentRevision+
-				", which has no initialize. Upgrade the host, or start Gangway with --protocol any.",
-			unsupportedRevision(request))
+		c.refuseIn(group, findID(raw), mcp.CodeUnsupportedProtocolVersion, currentOnlyAdvice, unsupportedRevision(request))
 		return
 	case !c.expect(request.ID, len(raw), group):
 		c.refuseIn(group, nil, jsonrpc.CodeInvalidRequest, "That request id is already in use.", nil)
@@ -224,11 +228,15 @@ func (c *stdioConn) refuse(id json.RawMessage, code int64, message string, data 
 
 // refuseIn answers a message that the SDK never sees. A nil id is sent as null.
 func (c *stdioConn) refuseIn(group *batch, id json.RawMessage, code int64, message string, data json.RawMessage) {
+	c.join(group)
+	c.deliver(encodeRefusal(id, jsonrpc.Error{Code: code, Message: message, Data: data}), group)
+}
+
+func encodeRefusal(id json.RawMessage, refusal jsonrpc.Error) []byte {
 	reply, _ := tool.Encode(struct { // The id and the data are valid JSON, so this cannot fail.
 		Version string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
 		Error   jsonrpc.Error   `json:"error"`
-	}{"2.0", id, jsonrpc.Error{Code: code, Message: message, Data: data}})
-	c.join(group)
-	c.deliver(reply, group)
+	}{"2.0", id, refusal})
+	return reply
 }
