@@ -14,10 +14,7 @@ import (
 	"time"
 )
 
-const (
-	maxBodyBytes = 16 << 10
-	bodyTimeout  = 10 * time.Second
-)
+const maxBodyBytes = 16 << 10
 
 // refusal is an error in OAuth's terms. Its description must keep to the
 // characters of RFC 6749, 5.2, so it never repeats what a client sent.
@@ -81,9 +78,6 @@ func writeJSON(w http.ResponseWriter, status int, value any) {
 }
 
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	// A writer that takes no deadline leaves the listener's own in force.
-	connection := http.NewResponseController(w)
-	_ = connection.SetReadDeadline(time.Now().Add(bodyTimeout))
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
@@ -93,7 +87,6 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	case err != nil:
 		return nil, refuse("invalid_request", "The body was cut short.")
 	}
-	_ = connection.SetReadDeadline(time.Time{})
 	return body, nil
 }
 
