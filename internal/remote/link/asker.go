@@ -74,10 +74,10 @@ func (a *asker) run(ctx context.Context, v *verifier, linked func()) {
 			first()
 			pause = askEvery
 		}
-		close(answered)
 		if !v.stopRevoked(ctx) {
 			pause = askAgainIn
 		}
+		close(answered)
 		select {
 		case <-a.wanted:
 		case <-time.After(pause):

@@ -78,7 +78,7 @@ func (c *Client) Run(ctx context.Context) (err error) {
 		err := c.attempt(ctx, gateway)
 		if ctx.Err() != nil {
 			c.report(Stopped, gateway, nil)
-			return nil //nolint:nilerr // The link ended because it was told to.
+			return nil
 		}
 		if isFinal(err) {
 			c.report(Refused, gateway, err)

@@ -141,6 +141,7 @@ func (f *fleet) restart() {
 		return done()
 	})}}
 	f.client.verifier = newVerifier(folder, stored, func(_ context.Context, revocation policy.Revocation) error {
+		time.Sleep(200 * time.Millisecond)
 		f.change(func() { f.revoked = append(f.revoked, revocation) })
 		return nil
 	}, slog.New(slog.NewTextHandler(io.Discard, nil)))

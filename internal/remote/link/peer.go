@@ -128,12 +128,14 @@ func (p *Peer) readAll() {
 		if err != nil {
 			return
 		}
-		if m.kind == kindQuestion {
+		switch m.kind {
+		case kindQuestion:
 			p.standing.answer(p.wire, m.body)
-		} else if m.kind == kindResult {
+		case kindResult:
 			if call := p.release(m.id); call != nil {
 				call.reply <- m.body
 			}
+		default:
 		}
 	}
 }

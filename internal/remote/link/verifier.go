@@ -100,8 +100,8 @@ func (v *verifier) check(signed, signature []byte, head callHead, arrived time.T
 // confirm has a login on record before its first call runs, so that a later revocation finds it.
 func (v *verifier) confirm(ctx context.Context, a *asker, l login) error {
 	v.mu.Lock()
-	state := max(v.logins[l], asking)
-	v.logins[l] = state
+	v.logins[l] = max(v.logins[l], asking)
+	state := v.stateOf(l)
 	v.mu.Unlock()
 	if state == confirmed {
 		return nil
@@ -109,7 +109,7 @@ func (v *verifier) confirm(ctx context.Context, a *asker, l login) error {
 	await(ctx, a.ask())
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	switch v.logins[l] {
+	switch v.stateOf(l) {
 	case confirmed:
 		return nil
 	case asking:
@@ -118,6 +118,14 @@ func (v *verifier) confirm(ctx context.Context, a *asker, l login) error {
 		return fault.New(fault.AuthorizationDenied, "access_revoked", "This account's access to the machine was changed or taken away.").
 			WithHint("Log in again, or ask the owner.")
 	}
+}
+
+// stateOf holds a new login back while its account's old work is being stopped, which would take the new with it.
+func (v *verifier) stateOf(l login) loginState {
+	if slices.ContainsFunc(v.revoked, func(old login) bool { return old.Account == l.Account }) {
+		return min(v.logins[l], asking)
+	}
+	return v.logins[l]
 }
 
 func unconfirmed() *fault.Error {

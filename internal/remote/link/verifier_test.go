@@ -156,3 +156,18 @@ func TestRevocationsStopWork(t *testing.T) {
 		}
 	})
 }
+
+func TestANewLoginWaitsUntilTheOldOnesWorkIsStopped(t *testing.T) {
+	bubble(t, func(t *testing.T) {
+		f := newFleet(t)
+		peer, _ := f.link()
+		f.expect(peer, f.keys.Sign(machineID, writeBy("ada", 1)), "")
+		f.change(func() { f.epochs["ada"] = 2 })
+		f.expect(peer, f.keys.Sign(machineID, writeBy("ada", 2)), "")
+		f.change(func() {
+			if len(f.revoked) != 1 {
+				t.Errorf("the call ran after %d revocations", len(f.revoked))
+			}
+		})
+	})
+}
