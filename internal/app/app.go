@@ -13,11 +13,13 @@ import (
 	"time"
 
 	"gangway/internal/advisor"
+	"gangway/internal/approval"
 	"gangway/internal/change"
 	"gangway/internal/config"
 	"gangway/internal/confine"
 	"gangway/internal/dispatch"
 	"gangway/internal/git"
+	"gangway/internal/identity"
 	"gangway/internal/job"
 	"gangway/internal/lease"
 	"gangway/internal/policy"
@@ -46,6 +48,7 @@ type App struct {
 	Leases     *lease.Leases
 	Tasks      *task.Engine
 	Workers    *worker.Registry
+	Approvals  *approval.Desk
 	Dispatcher *dispatch.Dispatcher
 }
 
@@ -97,13 +100,16 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Settings: settings, Ledger: a.Ledger, Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Log: a.Log,
 		Workers: a.Workers, Advisor: advisor.New(settings.Advisor, a.Resources, a.Log), Leases: a.Leases, Runner: &run.Engine{StateDir: settings.StateDir, Jobs: a.Jobs},
 	}
+	a.Approvals = approval.New(a.Ledger.Identity(), time.Duration(settings.Approval.WaitSeconds)*time.Second, time.Duration(settings.Approval.ExpirySeconds)*time.Second)
 	toolsets := make([]tool.Toolset, len(settings.Toolsets))
 	for i, name := range settings.Toolsets {
 		toolsets[i] = tool.Toolset(name)
 	}
 	a.Dispatcher = dispatch.New(dispatch.Options{
 		Ceiling: settings.Profile, Toolsets: toolsets, Workspaces: a.Workspaces,
-		Ledger: a.Ledger, Log: a.Log, HostPaths: a.hostPaths(), Settle: a.Journal.Settle, Called: a.Jobs.Settle,
+		Accounts: accounts{a, identity.NewDirectory(a.Ledger.Identity())},
+		Approval: dispatch.Approval{Kinds: settings.Approval.Remote, Await: a.Approvals.Await},
+		Ledger:   a.Ledger, Log: a.Log, HostPaths: a.hostPaths(), Settle: a.Journal.Settle, Called: a.Jobs.Settle,
 	})
 	a.registerTools()
 	return a, nil

@@ -13,6 +13,7 @@ import (
 
 	"gangway/internal/agent"
 	"gangway/internal/app"
+	remote "gangway/internal/approval"
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
 	"gangway/internal/run"
@@ -49,9 +50,16 @@ func approveCommand(flags *shared) *cobra.Command {
 }
 
 func (a *approval) run(cmd *cobra.Command, ids []string) error {
+	if namesRemoteCall(ids) {
+		return a.answerRemote(cmd, ids[0])
+	}
 	var waiting []task.Task
+	var calls []remote.Request
 	err := a.withApp(cmd, func(opened *app.App) (err error) {
 		waiting, _, err = opened.Tasks.List(cmd.Context(), task.Query{Statuses: []task.Status{task.Running}})
+		if err == nil && len(ids) == 0 {
+			calls, err = opened.Approvals.Waiting(cmd.Context())
+		}
 		return err
 	})
 	waiting = slices.DeleteFunc(waiting, func(t task.Task) bool {
@@ -70,7 +78,7 @@ func (a *approval) run(cmd *cobra.Command, ids []string) error {
 	case len(ids) > 0 && (answered || slices.Contains(ids, waiting[0].Pending().ID)):
 		return a.atDesk(cmd, waiting[0], func(d desk) error { return a.answer(d, waiting[0].Pending()) })
 	}
-	return a.list(cmd, waiting)
+	return a.list(cmd, waiting, calls)
 }
 
 func (a *approval) answer(d desk, pending *run.Request) error {
@@ -88,15 +96,21 @@ type waitingItem struct {
 	*run.Request
 }
 
-func (a *approval) list(cmd *cobra.Command, waiting []task.Task) error {
+func (a *approval) list(cmd *cobra.Command, waiting []task.Task, calls []remote.Request) error {
 	if a.json {
-		items := []waitingItem{}
+		items := []any{}
+		for _, call := range calls {
+			items = append(items, remoteItem{"remote", call})
+		}
 		for _, t := range waiting {
 			items = append(items, waitingItem{"task", t.ID, t.Pending()})
 		}
-		return printJSON(cmd.OutOrStdout(), map[string][]waitingItem{"requests": items})
+		return printJSON(cmd.OutOrStdout(), map[string][]any{"requests": items})
 	}
-	fmt.Fprint(cmd.OutOrStdout(), when(len(waiting) == 0, "Nothing waits for an answer.\n"))
+	fmt.Fprint(cmd.OutOrStdout(), when(len(waiting)+len(calls) == 0, "Nothing waits for an answer.\n"))
+	if err := a.presentRemote(cmd, calls); err != nil {
+		return err
+	}
 	for i := 0; i < len(waiting) && cmd.Context().Err() == nil; i++ {
 		if err := a.atDesk(cmd, waiting[i], func(d desk) error { return d.present(waiting[i]) }); err != nil {
 			return err

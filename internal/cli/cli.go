@@ -92,6 +92,7 @@ func newRoot(flags *shared) *cobra.Command {
 		clustered(machineCommand(flags)),
 		clustered(accountCommand(flags)),
 		clustered(tokenCommand(flags)),
+		clustered(rotateSecretsCommand(flags)),
 	)
 	return root
 }

@@ -123,6 +123,7 @@ func (d *document) checkValues() error {
 	d.Sandbox.check(check)
 	d.Advisor.check(check)
 	d.Agents.check(check)
+	d.Approval.check(check)
 	d.OAuth.check(check)
 	d.Serve.check(check)
 	inRange := func(value, most int64, key string) {

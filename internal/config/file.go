@@ -36,6 +36,7 @@ type File struct {
 	Undo       Undo                 `toml:"undo"`
 	Jobs       Jobs                 `toml:"jobs"`
 	Agents     Agents               `toml:"agents"`
+	Approval   Approval             `toml:"approval"`
 	Advisor    Advisor              `toml:"advisor"`
 	Serve      Serve                `toml:"serve"`
 	OAuth      OAuth                `toml:"oauth"`
@@ -102,14 +103,15 @@ type document struct {
 
 func emptyDocument(path string) *document {
 	return &document{path: path, File: File{
-		Secrets: Secrets{Defaults: true},
-		Advisor: defaultAdvisor(),
-		Sandbox: Sandbox{Backend: SandboxAuto, Network: true},
-		Undo:    Undo{MaxChanges: 1000, MaxChangeMiB: 256, MaxTotalMiB: 1024, MaxAgeDays: 30},
-		Jobs:    Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
-		Agents:  defaultAgents(),
-		OAuth:   DefaultOAuth(),
-		Serve:   defaultServe(),
+		Secrets:  Secrets{Defaults: true},
+		Advisor:  defaultAdvisor(),
+		Sandbox:  Sandbox{Backend: SandboxAuto, Network: true},
+		Undo:     Undo{MaxChanges: 1000, MaxChangeMiB: 256, MaxTotalMiB: 1024, MaxAgeDays: 30},
+		Jobs:     Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
+		Agents:   defaultAgents(),
+		Approval: defaultApproval(),
+		OAuth:    DefaultOAuth(),
+		Serve:    defaultServe(),
 	}}
 }
 

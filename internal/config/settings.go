@@ -55,6 +55,7 @@ type Settings struct {
 	Rules       workspace.Rules
 	Commands    map[string]Command
 	Sandbox     Sandbox
+	Approval    Approval
 	Undo        Undo
 	Jobs        Jobs
 	Agents      Agents
@@ -89,6 +90,7 @@ func Load(flags Flags) (*Settings, error) {
 		Advisor: doc.Advisor, Commands: doc.Commands, Sandbox: doc.sandbox(places), Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
 		Agents: doc.Agents, OAuth: doc.OAuth, Serve: doc.serve(flags.Env, places), preparations: map[string]Preparation{},
 	}
+	settings.Approval = doc.Approval
 	settings.takeRole(flags, doc)
 	settings.StateDir = cmp.Or(
 		places.absolute(cmp.Or(flags.StateDir, os.Getenv("GANGWAY_STATE_DIR")), ""),

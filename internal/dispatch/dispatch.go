@@ -36,6 +36,9 @@ type Options struct {
 	Settle func(ctx context.Context, covers func(policy.Authority) bool) string
 	// Called, if set, hears of every call, and must not block.
 	Called func()
+	// Accounts, if set, is asked about remote callers during their calls.
+	Accounts Accounts
+	Approval Approval
 }
 
 // Dispatcher runs calls.
@@ -45,11 +48,15 @@ type Dispatcher struct {
 	lanes    lanes
 	recorder *recorder
 	forms    *forms
+	flights  flights
 }
 
 // New returns a Dispatcher with no tools.
 func New(options Options) *Dispatcher {
-	return &Dispatcher{Options: options, lanes: newLanes(), forms: newForms(), recorder: &recorder{ledger: options.Ledger, log: options.Log}}
+	return &Dispatcher{
+		Options: options, lanes: newLanes(), forms: newForms(), flights: flights{all: map[*flight]bool{}},
+		recorder: &recorder{ledger: options.Ledger, log: options.Log},
+	}
 }
 
 // Register adds tools. It must not be called once calls are being served.
@@ -105,7 +112,12 @@ func (d *Dispatcher) Call(ctx context.Context, request Request) tool.Result {
 		Status:    store.CallRunning, StartedAt: time.Now(),
 	}
 
-	result, notice, err := d.run(ctx, request, call, record)
+	var result tool.Result
+	var notice string
+	err := d.asCaller(ctx, request, call, func(ctx context.Context, request Request) (err error) {
+		result, notice, err = d.run(ctx, request, call, record)
+		return err
+	})
 	record.Status = store.CallSucceeded
 	if err != nil {
 		result = tool.Failure(d.present(err, record))
@@ -140,6 +152,16 @@ func (d *Dispatcher) run(ctx context.Context, request Request, call *tool.Call, 
 	handle, err := t.Bind(request.Arguments)
 	if err != nil {
 		return result, "", err
+	}
+	if d.Approval.holds(request.Caller, t) {
+		release, err := d.approve(ctx, &request, record.StartedAt)
+		defer release()
+		if err == nil {
+			handle, err = t.Bind(request.Arguments)
+		}
+		if err != nil {
+			return result, "", err
+		}
 	}
 	release, err := d.lanes[t.Lane].enter(ctx)
 	if err != nil {

@@ -162,3 +162,12 @@ func (d *Directory) Revocations(ctx context.Context) ([]policy.Revocation, error
 	}
 	return all, err
 }
+
+// Revoked reports whether the caller's account is one of this directory, and
+// has changed since the caller logged in. Another directory's accounts have not.
+func (d *Directory) Revoked(ctx context.Context, caller policy.Caller) (bool, error) {
+	s, _, err := d.seat(ctx, NameOf(caller.Account))
+	return slices.ContainsFunc(append(s.Removed, s.Account.Revocation()), func(r policy.Revocation) bool {
+		return r.Account == caller.Account && r.Epoch > caller.Epoch
+	}), err
+}

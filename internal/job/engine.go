@@ -243,7 +243,7 @@ func (m manifest) row() store.Job {
 }
 
 func jobOf(row store.Job) Job {
-	return Job{ID: row.ID, Label: row.Label, Authority: row.Authority, CreatedAt: row.CreatedAt, Plan: row.Plan, delivered: row.Delivered}
+	return Job{ID: row.ID, CallID: row.CallID, Label: row.Label, Authority: row.Authority, CreatedAt: row.CreatedAt, Plan: row.Plan, delivered: row.Delivered}
 }
 
 // earlier returns the job that already holds a row's key, or store.ErrNotFound.

@@ -73,6 +73,8 @@ type Job struct {
 	CreatedAt time.Time        `json:"created_at"`
 	// Plan is false for a one-shot command.
 	Plan bool `json:"plan,omitempty"`
+	// CallID is the call that started it.
+	CallID string `json:"-"`
 	Outcome
 
 	delivered bool
