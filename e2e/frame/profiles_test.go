@@ -13,7 +13,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/e2e/harness"
+	"gangway/internal/fault"
 )
+
+const everyToolset = "files,git,jobs,context,agents,admin"
 
 var profiles = []string{"review", "edit", "agent", "full"}
 
@@ -40,7 +43,7 @@ var everyTool = []struct {
 	{"git_commit", "edit", args{"message": "Count on"}},
 	{"git_switch", "edit", args{"branch": "topic", "create": true}},
 	{"git_init", "edit", args{"path": "inner"}},
-	{"start_job", "agent", args{"steps": []args{{"argv": []string{"git", "--version"}}}, "wait_ms": 30_000}},
+	{"start_job", "agent", args{"steps": []args{{"argv": []string{"git", "--version"}}}, "idempotency_key": "once", "wait_ms": 30_000}},
 	{"read_job", "agent", args{"job_id": nil}},
 	{"run_command", "agent", args{"argv": []string{"git", "stripspace"}, "keep_stdin": true, "wait_ms": 0}},
 	{"write_job", "agent", args{"job_id": nil, "close_stdin": true}},
@@ -84,50 +87,77 @@ func footprint(m *harness.Machine) string {
 func TestEveryToolUnderEveryProfile(t *testing.T) {
 	for rank, profile := range profiles {
 		t.Run(profile, func(t *testing.T) {
-			m := harness.NewMachine(t)
-			m.Write("file", "one\n")
-			m.Write(".agents/skills/release/SKILL.md", "---\nname: release\ndescription: Cut a release\n---\nTag it.\n")
-			m.Git("init")
-			m.Git("add", ".")
-			m.Git("commit", "-m", "Start")
-			m.Write("inner/file", "")
-			s := m.Delegating("").Talking().Start("--profile", profile, "--toolsets", "files,git,jobs,context,agents,admin")
-			listed := map[string]*mcp.Tool{}
-			for _, tool := range listTools(s) {
-				listed[tool.Name] = tool
-			}
-			// An argument left nil takes the latest result field of its name.
-			latest := map[string]string{}
-			for _, c := range everyTool {
-				call := args{}
-				for name, value := range c.arguments {
-					if call[name] = value; value == nil {
-						call[name] = cmp.Or(latest[name], "none")
-					}
-				}
-				allowed := slices.Index(profiles, c.needs) <= rank
-				if allowed && c.name == "merge_task" {
-					s.Ends(latest["task_id"], "completed")
-				}
-				reply := tryTool(s, c.name, call, listed[c.name], allowed)
-				for _, id := range idField.FindAllStringSubmatch(reply.JSON, -1) {
-					latest[id[1]] = id[2]
-				}
-				delete(listed, c.name)
-			}
-			for name := range listed {
-				t.Errorf("%s is missing from this table", name)
-			}
+			tryEveryTool(machineForEveryTool(t).Start("--profile", profile, "--toolsets", everyToolset), rank, rank)
 		})
 	}
 }
 
-func tryTool(s *harness.Server, name string, call args, listing *mcp.Tool, allowed bool) *harness.Reply {
-	t := s.Machine.T
+func TestEveryToolForEveryRoleUnderEveryProfile(t *testing.T) {
+	for ceiling, profile := range profiles {
+		for rank, role := range []string{"reviewer", "editor", "operator", "owner"} {
+			t.Run(role+" under "+profile, func(t *testing.T) {
+				t.Parallel()
+				m := machineForEveryTool(t)
+				front := m.Serve("--profile", profile, "--toolsets", everyToolset)
+				m.Gangway("account", "add", "ada", "--role", role)
+				tryEveryTool(m.Dial(front.URL, m.Token("ada")), rank, ceiling)
+			})
+		}
+	}
+}
+
+func machineForEveryTool(t *testing.T) *harness.Machine {
+	m := harness.NewMachine(t)
+	m.Write("file", "one\n")
+	m.Write(".agents/skills/release/SKILL.md", "---\nname: release\ndescription: Cut a release\n---\nTag it.\n")
+	m.Git("init")
+	m.Git("add", ".")
+	m.Git("commit", "-m", "Start")
+	m.Write("inner/file", "")
+	return m.Delegating("").Talking()
+}
+
+// tryEveryTool takes the caller's role and the machine's profile as places in profiles.
+func tryEveryTool(s *harness.Server, role, profile int) {
+	listed := map[string]*mcp.Tool{}
+	for _, tool := range listTools(s) {
+		listed[tool.Name] = tool
+	}
+	// An argument left nil takes the latest result field of its name.
+	latest := map[string]string{}
+	for _, c := range everyTool {
+		call := args{}
+		for name, value := range c.arguments {
+			if call[name] = value; value == nil {
+				call[name] = cmp.Or(latest[name], "none")
+			}
+		}
+		var denial fault.Code
+		if needs := slices.Index(profiles, c.needs); needs > profile {
+			denial = fault.PolicyDenied
+		} else if needs > role {
+			denial = fault.AuthorizationDenied
+		}
+		if denial == "" && c.name == "merge_task" {
+			s.Ends(latest["task_id"], "completed")
+		}
+		reply := tryTool(s, c.name, call, listed[c.name], denial)
+		for _, id := range idField.FindAllStringSubmatch(reply.JSON, -1) {
+			latest[id[1]] = id[2]
+		}
+		delete(listed, c.name)
+	}
+	for name := range listed {
+		s.Machine.T.Errorf("%s is missing from this table", name)
+	}
+}
+
+func tryTool(s *harness.Server, name string, call args, listing *mcp.Tool, denial fault.Code) *harness.Reply {
+	t, allowed := s.Machine.T, denial == ""
 	t.Helper()
 	before := footprint(s.Machine)
 	reply := s.Call(name, call)
-	if (listing != nil) != allowed || reply.IsError == allowed || !allowed && reply.Error.Code != "policy_denied" {
+	if (listing != nil) != allowed || reply.IsError == allowed || !allowed && reply.Error.Code != denial {
 		t.Fatalf("%s: allowed %v, listed %v, reply %s", name, allowed, listing != nil, reply.JSON)
 	}
 	if (!allowed || listing.Annotations.ReadOnlyHint) && footprint(s.Machine) != before {
