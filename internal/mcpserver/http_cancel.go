@@ -37,6 +37,9 @@ func (c *calls) add(v *visit, id jsonrpc.ID) {
 }
 
 func (c *calls) remove(v *visit) {
+	if !v.id.IsValid() {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	key := callKey{v.credential, v.id}
