@@ -8,6 +8,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/e2e/harness"
+	"gangway/internal/identity"
+	"gangway/internal/store"
 )
 
 // later sends a call, and returns the wait for its reply's text.
@@ -117,4 +119,25 @@ func TestAMergeStopsWithItsAccount(t *testing.T) {
 		t.Errorf("the merge went on: %s", reply)
 	}
 	m.Start("--profile", "full").Ends(id, "completed")
+}
+
+func TestAClaimedTaskIsTakenBack(t *testing.T) {
+	m := harness.NewMachine(t).Delegating("")
+	creator := m.Start()
+	id := creator.Begin("true", args{"start": false})
+	join(m, m.Serve("--profile", "full", "--task-role", "junior"), "ada", "owner").OK("claim_next_task", args{})
+	run(m, "account", "disable", "ada")
+	creator.Ends(id, "blocked")
+}
+
+func TestAnInterruptedRevocationIsFinished(t *testing.T) {
+	m := harness.NewMachine(t)
+	m.CancelJobsAtEnd()
+	job := sleep(join(m, m.Serve(), "ada", "operator"))
+	ledger := store.New(m.State)
+	defer ledger.Close()
+	_, err := identity.NewDirectory(ledger.Identity()).SetDisabled(t.Context(), "ada", true)
+	harness.Check(t, err)
+	m.Serve()
+	wantJob(m, job, "cancelled")
 }

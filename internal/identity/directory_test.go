@@ -114,12 +114,12 @@ func TestAnOldNameInheritsNothing(t *testing.T) {
 	}
 }
 
-func TestRotationSparesLastingKeys(t *testing.T) {
+func TestAKeyLastsUntilRotation(t *testing.T) {
 	d, ctx := newDirectory(t), t.Context()
-	key, lasting := must(d.Key(ctx, "k")), must(d.LastingKey(ctx, "k"))
+	key := must(d.Key(ctx, "k"))
 	stable := slices.Equal(key, must(d.Key(ctx, "k")))
 	must(d.RotateSecrets(ctx))
-	if !stable || slices.Equal(key, must(d.Key(ctx, "k"))) || !slices.Equal(lasting, must(d.LastingKey(ctx, "k"))) {
-		t.Error("the wrong keys changed")
+	if !stable || slices.Equal(key, must(d.Key(ctx, "k"))) {
+		t.Error("the key changed too early, or not at all")
 	}
 }

@@ -9,21 +9,12 @@ import (
 	"gangway/internal/fault"
 )
 
-const rotatingKeys, lastingKeys = "key", "lasting-key"
+const keyTable = "key"
 
 // Key returns 32 random bytes that all servers on the store share under that
 // name. RotateSecrets replaces them, so ask each time.
-func (d *Directory) Key(ctx context.Context, name string) ([]byte, error) {
-	return d.key(ctx, rotatingKeys, name)
-}
-
-// LastingKey is a Key that RotateSecrets leaves alone, as machines have pinned it.
-func (d *Directory) LastingKey(ctx context.Context, name string) ([]byte, error) {
-	return d.key(ctx, lastingKeys, name)
-}
-
-func (d *Directory) key(ctx context.Context, table, name string) (key []byte, err error) {
-	keys := NewTable[[]byte](d.Store, table)
+func (d *Directory) Key(ctx context.Context, name string) (key []byte, err error) {
+	keys := NewTable[[]byte](d.Store, keyTable)
 	err = Retry(ctx, func() error {
 		if key, _, err = keys.Get(ctx, name); errors.Is(err, ErrNotFound) {
 			key = make([]byte, 32)
@@ -38,7 +29,7 @@ func (d *Directory) key(ctx context.Context, table, name string) (key []byte, er
 // RotateSecrets replaces every Key, and starts a new epoch for every account.
 // It returns the accounts that it got to, also with an error.
 func (d *Directory) RotateSecrets(ctx context.Context) (rotated []Account, err error) {
-	keys, err := d.Store.List(ctx, rotatingKeys+".")
+	keys, err := d.Store.List(ctx, keyTable+".")
 	if err != nil {
 		return nil, err
 	}
