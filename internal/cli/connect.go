@@ -15,7 +15,6 @@ import (
 	"gangway/internal/charset"
 	"gangway/internal/fault"
 	"gangway/internal/mcpserver"
-	"gangway/internal/policy"
 	"gangway/internal/remote/link"
 )
 
@@ -60,15 +59,7 @@ func connectCommand(flags *shared) *cobra.Command {
 
 func connect(ctx context.Context, a *app.App, client *link.Client) error {
 	client.Machine = link.Machine{Backend: mcpserver.Local(a.Dispatcher), Version: app.Version(), Profile: a.Settings.Profile}
-	client.StateDir, client.Log = a.Settings.StateDir, a.Log
-	client.Revoke = func(ctx context.Context, revocation policy.Revocation) error {
-		jobs, err := a.Jobs.Active(ctx, func(held policy.Authority) bool { return held.Account == revocation.Account })
-		for _, j := range jobs {
-			_, failure := a.Jobs.Cancel(ctx, j)
-			err = errors.Join(err, failure)
-		}
-		return err
-	}
+	client.StateDir, client.Log, client.Revoke = a.Settings.StateDir, a.Log, a.Revoke
 	a.Jobs.KeepSpare()
 	return client.Run(ctx)
 }

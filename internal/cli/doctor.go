@@ -61,7 +61,8 @@ func examine(cmd *cobra.Command, flags config.Flags) (health.Report, error) {
 	defer a.Close()
 	machine := a.Health()
 	machine.ConfigError = broken
-	checks := append(machine.Doctor(cmd.Context()).Checks, linkChecks(settings.StateDir)...)
+	checks := machine.Doctor(cmd.Context()).Checks
+	checks = append(checks, linkChecks(settings.StateDir)...)
 	return health.NewReport(checks...), cmd.Context().Err()
 }
 
