@@ -89,6 +89,7 @@ func newRoot(flags *shared) *cobra.Command {
 		rulesCommand(flags),
 		profilesCommand(flags),
 		adapterCommand(flags),
+		clustered(gatewayCommand(flags)),
 		clustered(machineCommand(flags)),
 		clustered(accountCommand(flags)),
 		clustered(tokenCommand(flags)),

@@ -2,8 +2,10 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"slices"
+
+	"golang.org/x/sync/semaphore"
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
@@ -12,6 +14,9 @@ import (
 	"gangway/internal/remote/link"
 	"gangway/internal/tool"
 )
+
+// maxReaders of an account's calls to reading tools, whose results may be large, are under way at once.
+const maxReaders = 32
 
 // Call is [mcpserver.Backend.Call].
 func (g *Gateway) Call(ctx context.Context, request dispatch.Request) tool.Result {
@@ -53,6 +58,18 @@ func (g *Gateway) call(ctx context.Context, request dispatch.Request) (tool.Resu
 	if err != nil {
 		return tool.Result{}, err
 	}
+	if m.Link.ID == "" {
+		return tool.Result{}, offline(m)
+	}
+	// Another version may give a tool another effect, so only this machine's word counts.
+	declared := g.declared(ctx, m, request.Tool)
+	if declared.OutputSchema == nil {
+		release, err := g.awaitRoom(ctx, request)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		defer release()
+	}
 	reply, err := g.send(ctx, m, keyring, request)
 	if errors.Is(err, link.ErrNotSent) {
 		// The machine may have moved to another link since its record was read.
@@ -60,8 +77,11 @@ func (g *Gateway) call(ctx context.Context, request dispatch.Request) (tool.Resu
 			reply, err = g.send(ctx, moved, keyring, request)
 		}
 	}
-	if err != nil {
-		return tool.Result{}, g.explain(ctx, m, request, err)
+	if errors.Is(err, link.ErrNotSent) {
+		return tool.Result{}, offline(m)
+	} else if err != nil {
+		g.log.Debug("a reply was lost", "machine", m.Name, "error", err)
+		return tool.Result{}, link.Explain(link.ErrReplyLost, repeatable(declared, request.Arguments))
 	}
 	result := link.DecodeResult(reply)
 	g.readdress(ctx, request, m, several, &result)
@@ -79,26 +99,30 @@ func (g *Gateway) reached(ctx context.Context, caller policy.Caller, name string
 	return m, err
 }
 
-// explain never lets a mutation that may have run pass for one that is safe to repeat.
-func (g *Gateway) explain(ctx context.Context, m Machine, request dispatch.Request, err error) error {
-	if errors.Is(err, link.ErrNotSent) {
-		return fault.New(fault.Unavailable, "machine_offline", "The machine %s is offline, so the call did not run.", m.Name).
-			WithHint("Send it again later. The machine reconnects by itself while `gangway connect` runs there, and its jobs go on.")
+// awaitRoom bounds the memory that an account's replies take, however many calls it makes and however slowly it reads.
+func (g *Gateway) awaitRoom(ctx context.Context, request dispatch.Request) (release func(), err error) {
+	held, _ := g.readers.LoadOrStore(request.Caller.Account, semaphore.NewWeighted(maxReaders))
+	slots := held.(*semaphore.Weighted)
+	if err := slots.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
-	g.log.Debug("a reply was lost", "machine", m.Name, "error", err)
-	return link.Explain(link.ErrReplyLost, g.repeatable(ctx, m, request))
+	if request.Throttle != nil {
+		if err := request.Throttle(ctx); err != nil {
+			slots.Release(1)
+			return nil, err
+		}
+	}
+	return func() { slots.Release(1) }, nil
 }
 
-// repeatable goes by the machine's own catalogue, in which another version may give a tool another effect.
-func (g *Gateway) repeatable(ctx context.Context, m Machine, request dispatch.Request) bool {
-	offered, err := g.catalogue(ctx, m.Hello.Catalogue)
-	if err != nil {
-		return false
-	}
+func offline(m Machine) error {
+	return fault.New(fault.Unavailable, "machine_offline", "The machine %s is offline, so the call did not run.", m.Name).
+		WithHint("Send it again later. The machine reconnects by itself while `gangway connect` runs there, and its jobs go on.")
+}
+
+// repeatable reports whether a call that may have run is safe to send again.
+func repeatable(t mcpserver.Tool, arguments json.RawMessage) bool {
 	const key = "idempotency_key"
-	arguments := parseObject(request.Arguments)
-	return slices.ContainsFunc(offered.Tools(policy.Full), func(t mcpserver.Tool) bool {
-		return t.Name == request.Tool && (t.Effect == policy.Read ||
-			arguments.text(key) != "" && parseObject(parseObject(t.InputSchema).values["properties"]).values[key] != nil)
-	})
+	given := parseObject(arguments)
+	return t.Effect == policy.Read || given.text(key) != "" && parseObject(parseObject(t.InputSchema).values["properties"]).values[key] != nil
 }

@@ -62,7 +62,22 @@ func (g *Gateway) catalogue(ctx context.Context, hash string) (*link.Catalogue, 
 	if err != nil {
 		return nil, err
 	}
-	return g.handlers.Catalogues.Add(encoded)
+	added, err := g.handlers.Catalogues.Add(encoded)
+	if err == nil {
+		g.fetched.Store(hash, added)
+	}
+	return added, err
+}
+
+// declared gives a tool as one machine has it, or the zero Tool.
+func (g *Gateway) declared(ctx context.Context, m Machine, name string) mcpserver.Tool {
+	if offered, err := g.catalogue(ctx, m.Hello.Catalogue); err == nil {
+		tools := offered.Tools(policy.Full)
+		if i := slices.IndexFunc(tools, func(t mcpserver.Tool) bool { return t.Name == name }); i >= 0 {
+			return tools[i]
+		}
+	}
+	return mcpserver.Tool{}
 }
 
 func (r *Records) keepCatalogue(ctx context.Context, offered *link.Catalogue) error {
@@ -73,6 +88,7 @@ func (r *Records) keepCatalogue(ctx context.Context, offered *link.Catalogue) er
 // dropCatalogues deletes those that no machine has had for a whole sweep. A
 // machine that takes one up writes it anew, which makes the deletion fail.
 func (g *Gateway) dropCatalogues(ctx context.Context) error {
+	g.fetched.Clear()
 	stored, err := g.directory.Store.List(ctx, cataloguePrefix)
 	if err != nil {
 		return err

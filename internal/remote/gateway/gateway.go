@@ -41,6 +41,10 @@ type Gateway struct {
 	links        *links
 	handlers     *link.Handlers
 	listMachines *tool.Tool
+	// fetched holds on, until the next sweep, to the catalogues of machines that are linked elsewhere.
+	fetched sync.Map
+	// readers maps an account to the semaphore of its reading calls.
+	readers sync.Map
 
 	open          context.Context
 	shut          context.CancelFunc

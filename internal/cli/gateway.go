@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"github.com/spf13/cobra"
+
+	"gangway/internal/fault"
+	"gangway/internal/remote/gateway"
+	"gangway/internal/remote/relay"
+)
+
+func gatewayCommand(flags *shared) *cobra.Command {
+	cmd := &cobra.Command{Use: "gateway", Short: "Serve the machines that dial in as one MCP server, behind OAuth", Args: cobra.NoArgs}
+	front := addFrontFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return flags.withDirectory(cmd, func(d directory) error {
+			if d.bus == nil {
+				lock, err := lockGateway(d.app.Settings.StateDir)
+				if err != nil {
+					return err
+				}
+				defer lock.Close()
+				if d.bus, err = relay.Embedded(d.app.Log); err != nil {
+					return err
+				}
+				defer d.bus.Close()
+			}
+			fleet, err := gateway.Open(d.ctx, d.Directory, d.bus, d.app.Log)
+			if err != nil {
+				return err
+			}
+			defer fleet.Close()
+			return front.serve(cmd, d.app, d.Directory, fleet, func(mux *http.ServeMux, _ string) { fleet.Routes(mux) })
+		})
+	}
+	return cmd
+}
+
+// lockGateway keeps out a second gateway, whose own NATS would not reach the machines of the first.
+func lockGateway(stateDir string) (*flock.Flock, error) {
+	const name = "gateway.lock"
+	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+		return nil, fault.FromOS(err, name)
+	}
+	lock := flock.New(filepath.Join(stateDir, name))
+	switch held, err := lock.TryLock(); {
+	case err != nil:
+		return nil, fault.FromOS(err, name)
+	case !held:
+		return nil, fault.New(fault.Conflict, "gateway_running", "Another gateway is running on this state directory.").
+			WithHint("Stop it first. Several gateways need a cluster: pass --nats URL to each.")
+	}
+	return lock, nil
+}
