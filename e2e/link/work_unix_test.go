@@ -54,6 +54,7 @@ func TestARevocationStopsJobs(t *testing.T) {
 	for _, when := range []string{"connected", "away"} {
 		t.Run(when, func(t *testing.T) {
 			g, m, _, c := cabled(t)
+			g.becomeOperator()
 			g.ok("run_command", harness.Args{"command": gated, "wait_ms": 0})
 			harness.Eventually(t, "the job starts", func() bool { return m.Exists("runs") })
 			if when == "away" {
