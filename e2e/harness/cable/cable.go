@@ -2,6 +2,7 @@
 package cable
 
 import (
+	"maps"
 	"net"
 	"sync"
 	"testing"
@@ -17,6 +18,8 @@ type Cable struct {
 	ends    map[*net.TCPConn]bool
 	// stalled holds what is sent towards the target, and away from it.
 	stalled [2]bool
+	// frozen holds both directions of some connections.
+	frozen map[*net.TCPConn]bool
 }
 
 // To returns a cable that lasts as long as the test.
@@ -70,8 +73,11 @@ func (c *Cable) Stall() { c.change(func() { c.stalled = [2]bool{true, true} }) }
 // StallReplies is Stall for what the targets send.
 func (c *Cable) StallReplies() { c.change(func() { c.stalled[1] = true }) }
 
+// Freeze is Stall for the connections that are open, as when a router forgets them. New ones work.
+func (c *Cable) Freeze() { c.change(func() { c.frozen = maps.Clone(c.ends) }) }
+
 // Resume delivers what was held, however late.
-func (c *Cable) Resume() { c.change(func() { c.stalled = [2]bool{} }) }
+func (c *Cable) Resume() { c.change(func() { c.stalled, c.frozen = [2]bool{}, nil }) }
 
 func (c *Cable) change(do func()) {
 	c.mu.Lock()
@@ -107,7 +113,7 @@ func (c *Cable) carry(direction int, from, to *net.TCPConn) {
 	for {
 		n, readErr := from.Read(buffer)
 		c.mu.Lock()
-		for c.stalled[direction] {
+		for c.stalled[direction] || c.frozen[from] {
 			c.changed.Wait()
 		}
 		c.mu.Unlock()
