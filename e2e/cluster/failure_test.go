@@ -28,8 +28,9 @@ func TestFleetOutlastsFailures(t *testing.T) {
 	}{
 		{name: "other-gateway-killed", cause: func() { kill(f.gateways[1]) }, mend: func() { f.startGateway(1) }},
 		{name: "links-gateway-killed", cause: func() { kill(f.gateways[0]) }, mend: func() { f.startGateway(0) }},
+		// The link has moved to gateway 1, which is on node 1.
+		{name: "gateways-nats-killed", cause: func() { kill(f.nats.nodes[1].process) }, mend: func() { f.nats.start(f.nats.nodes[1]) }, unseen: true},
 		{name: "nats-leader-killed", cause: func() { leader = f.nats.leader(); kill(leader.process) }, mend: func() { f.nats.start(leader) }, unseen: true},
-		{name: "gateways-nats-killed", cause: func() { leader = f.nats.busiest(); kill(leader.process) }, mend: func() { f.nats.start(leader) }, unseen: true},
 		{name: "link-reset", cause: f.link.Reset, mend: func() {}},
 		{name: "link-silent", cause: f.link.Freeze, mend: f.link.Resume},
 	} {

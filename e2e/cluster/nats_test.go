@@ -53,7 +53,8 @@ type cluster struct {
 	nodes []*node
 }
 
-func startCluster(t *testing.T) *cluster {
+// startCluster runs the first of the three nodes.
+func startCluster(t *testing.T, running int) *cluster {
 	c := &cluster{t: t}
 	for _, name := range []string{"a", "b", "c"} {
 		c.nodes = append(c.nodes, &node{name: name, dir: t.TempDir(), address: "127.0.0.1:-1", routes: map[*node]*cable.Cable{}})
@@ -63,7 +64,7 @@ func startCluster(t *testing.T) *cluster {
 			n.routes[other] = cable.To(t)
 		}
 	}
-	for _, n := range c.nodes {
+	for _, n := range c.nodes[:running] {
 		c.start(n)
 	}
 	return c

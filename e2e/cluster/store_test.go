@@ -29,7 +29,7 @@ func openStore(t *testing.T, urls string) identity.Store {
 
 func TestStore(t *testing.T) {
 	t.Parallel()
-	c := startCluster(t)
+	c := startCluster(t, 3)
 	store := openStore(t, c.urls())
 	t.Run("keeps the contract", func(t *testing.T) { identitytest.Suite(t, store) })
 
@@ -89,4 +89,18 @@ func TestStore(t *testing.T) {
 			t.Errorf("once joined again, it answers %q, %v", value, err)
 		}
 	})
+}
+
+func TestStoreGrowsWithItsCluster(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2)
+	_, err := openStore(t, c.nodes[0].url()).Put(t.Context(), "account.a", []byte("kept"), identity.Absent, time.Time{})
+	harness.Check(t, err)
+	c.start(c.nodes[2])
+	time.Sleep(3 * time.Second) // Nothing tells a client when a server has joined.
+	store := openStore(t, c.nodes[2].url())
+	c.leader()
+	if value, _, err := store.Get(t.Context(), "account.a"); string(value) != "kept" {
+		t.Errorf("got %q, %v", value, err)
+	}
 }

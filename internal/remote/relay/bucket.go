@@ -27,7 +27,7 @@ func (b *Bus) Store(ctx context.Context) (identity.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &store{bus: b, js: js, confirming: make(chan struct{}, 1)}
+	s := &store{bus: b, js: js, confirming: make(chan struct{}, 1), queues: map[string]*queue{}}
 	wanted := 1
 	if b.conn.ConnectedClusterName() != "" {
 		wanted = replicas

@@ -174,6 +174,7 @@ func (c *outgoing) take(answer *nats.Msg) (done bool, err error) {
 			}
 			c.probe()
 		}
+	default: // A later release may have more to say.
 	}
 	return false, nil
 }

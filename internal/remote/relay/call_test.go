@@ -155,6 +155,33 @@ func TestTransfersOutlastBrokenConnections(t *testing.T) {
 	}
 }
 
+func TestSlowConsumerLosesNothing(t *testing.T) {
+	t.Parallel()
+	address := startServer(t, &server.Options{MaxPending: 2 << 20, WriteDeadline: 200 * time.Millisecond})
+	line := cable.To(t, address)
+	caller, listener := dial(t, address), dial(t, line.Addr())
+	caller.timing, listener.timing = usualTiming(), usualTiming()
+	caller.timing.vacancy = caller.timing.silence
+	var runs atomic.Int32
+	must(listener.Listen("a", func(_ context.Context, request []byte) []byte { runs.Add(1); return request }))
+	line.Stall()
+	time.AfterFunc(time.Second, line.Resume)
+	const calls = 64
+	request := noise(chunkBytes + 1)
+	var callers sync.WaitGroup
+	for range calls {
+		callers.Go(func() {
+			if reply, err := caller.Call(t.Context(), "a", request); err != nil || !bytes.Equal(reply, request) {
+				t.Errorf("%d bytes came back: %v", len(reply), err)
+			}
+		})
+	}
+	callers.Wait()
+	if dropped := listener.conn.Stats().Reconnects; runs.Load() != calls || dropped == 0 {
+		t.Errorf("%d runs, and NATS dropped the listener %d times", runs.Load(), dropped)
+	}
+}
+
 func TestCallWaitsLongerThanSilence(t *testing.T) {
 	p := newPair(t)
 	done := p.call(t.Context())

@@ -37,6 +37,8 @@ type lease struct {
 	// since is when the unbroken run of leases began.
 	since      time.Time
 	reconnects uint64
+	// sequence is that of the write.
+	sequence uint64
 }
 
 func (s *store) within(l *lease, age time.Duration) bool {
@@ -58,10 +60,11 @@ func (s *store) confirm(ctx context.Context) (*lease, error) {
 		return l, nil
 	}
 	l := &lease{at: time.Now(), reconnects: s.bus.conn.Stats().Reconnects}
-	if _, err := s.js.Publish(ctx, keyPrefix+leaseKey, nil); err != nil {
+	ack, err := s.js.Publish(ctx, keyPrefix+leaseKey, nil)
+	if err != nil {
 		return nil, err
 	}
-	l.since = time.Now()
+	l.since, l.sequence = time.Now(), ack.Sequence
 	if before := s.lease.Load(); s.within(before, leaseTime+attemptTime) {
 		l.since = before.since
 	}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"maps"
-	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +33,9 @@ type store struct {
 	stream     jetstream.Stream
 	lease      atomic.Pointer[lease]
 	confirming chan struct{}
+
+	mu     sync.Mutex
+	queues map[string]*queue // By key.
 }
 
 // record is a key's last message, if it has one.
@@ -76,23 +77,6 @@ func (s *store) read(ctx context.Context, get func() (*jetstream.RawStreamMsg, e
 
 func (s *store) last(ctx context.Context, key string) (record, error) {
 	return s.read(ctx, func() (*jetstream.RawStreamMsg, error) { return s.stream.GetLastMsgForSubject(ctx, keyPrefix+key) })
-}
-
-func (s *store) Get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
-	var r record
-	err = s.patiently(ctx, func(ctx context.Context) (err error) {
-		if r, err = s.last(ctx, key); err != nil {
-			return err
-		}
-		return s.vouch(ctx, key, r.sequence())
-	})
-	if err != nil {
-		return nil, identity.Absent, err
-	}
-	if revision = r.revision(); revision == identity.Absent {
-		return nil, identity.Absent, identity.ErrNotFound
-	}
-	return r.Data, revision, nil
 }
 
 func (s *store) Put(ctx context.Context, key string, value []byte, ifRevision uint64, expires time.Time) (uint64, error) {
@@ -146,28 +130,4 @@ func (s *store) write(ctx context.Context, key string, ifRevision uint64, header
 		return err
 	})
 	return revision, err
-}
-
-// List walks the bucket in the order of writing, so a key that is rewritten meanwhile is met later.
-func (s *store) List(ctx context.Context, prefix string) ([]identity.Entry, error) {
-	entries := map[string]identity.Entry{}
-	for r := (record{}); ; {
-		next := r.sequence() + 1
-		err := s.patiently(ctx, func(ctx context.Context) (err error) {
-			r, err = s.read(ctx, func() (*jetstream.RawStreamMsg, error) {
-				return s.stream.GetMsg(ctx, next, jetstream.WithGetMsgSubject(keyPrefix+prefix+">"))
-			})
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		if r.RawStreamMsg == nil {
-			return slices.SortedFunc(maps.Values(entries), func(a, b identity.Entry) int { return strings.Compare(a.Key, b.Key) }), nil
-		}
-		key := strings.TrimPrefix(r.Subject, keyPrefix)
-		if entries[key] = (identity.Entry{Key: key, Value: r.Data, Revision: r.Sequence}); r.revision() == identity.Absent {
-			delete(entries, key)
-		}
-	}
 }

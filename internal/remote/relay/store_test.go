@@ -3,6 +3,9 @@ package relay
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,6 +26,31 @@ func startJetStream(t *testing.T) string {
 
 func TestStoreKeepsTheContract(t *testing.T) {
 	identitytest.Suite(t, must(dial(t, startJetStream(t)).Store(t.Context())))
+}
+
+func TestListMissesNoKeyThatIsRewrittenMeanwhile(t *testing.T) {
+	s := must(dial(t, startJetStream(t)).Store(t.Context())).(*store)
+	s.bus.timing = usualTiming()
+	const keys = 200
+	put := func(n int) { must(s.Put(t.Context(), fmt.Sprint("m.", n*7%keys), nil, identity.Any, time.Time{})) }
+	for n := range keys {
+		put(n)
+	}
+	s.lease.Store(nil)
+	var writer sync.WaitGroup
+	var written atomic.Bool
+	writer.Go(func() {
+		defer written.Store(true)
+		for n := range keys {
+			put(keys - n)
+		}
+	})
+	defer writer.Wait()
+	for again := true; again; again = !written.Load() {
+		if entries := must(s.List(t.Context(), "m.")); len(entries) != keys {
+			t.Fatalf("%d of %d keys", len(entries), keys)
+		}
+	}
 }
 
 func TestStoreAdoptsAnOperatorsBucket(t *testing.T) {
