@@ -26,8 +26,8 @@ func TestFleetOutlastsFailures(t *testing.T) {
 		// unseen says that no call may fail, or be left in doubt.
 		unseen bool
 	}{
-		{name: "other-gateway-killed", cause: func() { kill(f.gateways[1]) }, mend: func() { f.startGateway(1) }},
-		{name: "links-gateway-killed", cause: func() { kill(f.gateways[0]) }, mend: func() { f.startGateway(0) }},
+		{name: "other-gateway-killed", cause: func() { f.killGateway(1) }, mend: func() { f.startGateway(1) }},
+		{name: "links-gateway-killed", cause: func() { f.killGateway(0) }, mend: func() { f.startGateway(0) }},
 		// The link has moved to gateway 1, which is on node 1.
 		{name: "gateways-nats-killed", cause: func() { kill(f.nats.nodes[1].process) }, mend: func() { f.nats.start(f.nats.nodes[1]) }, unseen: true},
 		{name: "nats-leader-killed", cause: func() { leader = f.nats.leader(); kill(leader.process) }, mend: func() { f.nats.start(leader) }, unseen: true},
@@ -51,6 +51,19 @@ func TestFleetOutlastsFailures(t *testing.T) {
 		}
 	}
 	f.outlastLossOfMajority()
+
+	// A revocation from anywhere holds for the next request, on each gateway.
+	f.host.tokens.Access = f.admin("token", "create", "--account", "owner")
+	for _, want := range []int{http.StatusOK, http.StatusUnauthorized} {
+		for _, front := range f.fronts {
+			if r := f.host.send(front, "list_jobs", harness.Args{}); r.status != want {
+				t.Errorf("got %d %s, want %d", r.status, r.body, want)
+			}
+		}
+		if want == http.StatusOK {
+			f.admin("token", "revoke", f.host.tokens.Access)
+		}
+	}
 }
 
 func (f *fleet) outlastLossOfMajority() {
