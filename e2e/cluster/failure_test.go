@@ -75,7 +75,9 @@ func (f *fleet) outlastLossOfMajority() {
 	var requests sync.WaitGroup
 	var statuses [2]int
 	requests.Go(func() { statuses[0] = f.host.refresh(f.fronts[0]) })
-	requests.Go(func() { statuses[1] = f.host.send(f.fronts[1], "write_file", harness.Args{"path": "refused", "content": "x"}).status })
+	requests.Go(func() {
+		statuses[1] = f.host.send(f.fronts[1], "write_file", harness.Args{"path": "refused", "content": "x"}).status
+	})
 	requests.Wait()
 	if statuses != [2]int{http.StatusServiceUnavailable, http.StatusServiceUnavailable} {
 		f.t.Errorf("without a store, a refresh and a call got %v", statuses)

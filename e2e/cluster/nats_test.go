@@ -53,7 +53,7 @@ type cluster struct {
 	nodes []*node
 }
 
-// startCluster runs the first of the three nodes.
+// startCluster lays out three nodes, and starts that many of them.
 func startCluster(t *testing.T, running int) *cluster {
 	c := &cluster{t: t}
 	for _, name := range []string{"a", "b", "c"} {
