@@ -131,7 +131,7 @@ func TestTasksFindTheirMachine(t *testing.T) {
 	twoWays(t, func(t *testing.T, holder, front *harness.Gateway) {
 		token := front.Token("owner")
 		begin := func(arguments args) string {
-			arguments["command"], arguments["wait_ms"] = hold+"; cat name", 0
+			arguments["command"] = hold + "; cat name"
 			var reply struct{ Result struct{ TaskID string } }
 			text := askWithTasks(holder, token, "tools/call", "run_command", args{"name": "run_command", "arguments": arguments})
 			if json.Unmarshal([]byte(text), &reply) != nil || reply.Result.TaskID == "" {

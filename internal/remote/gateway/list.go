@@ -86,7 +86,11 @@ func (g *Gateway) list(ctx context.Context, call *tool.Call, in listInput) (list
 }
 
 func showMachine(m Machine, online bool, caller policy.Caller) listedMachine {
-	listed := listedMachine{Name: m.Name, Online: online, OS: m.Hello.OS, Version: m.Hello.Version, Profile: caller.Profile.Narrow(m.Hello.Profile)}
+	listed := listedMachine{Name: m.Name, Online: online, OS: m.Hello.OS, Version: m.Hello.Version}
+	// One that has never connected has not said what it allows.
+	if m.Hello.Profile != "" {
+		listed.Profile = caller.Profile.Narrow(m.Hello.Profile)
+	}
 	if !online {
 		listed.LastSeen = m.SeenAt.Truncate(time.Second)
 	}
