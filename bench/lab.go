@@ -23,7 +23,7 @@ type lab struct {
 	files string
 	// tree is Go's source tree as a git repository, made on first use.
 	tree    func() (string, error)
-	servers []*server
+	running []*process
 }
 
 func newLab(cache string, rounds int) (*lab, error) {
@@ -104,16 +104,16 @@ func (l *lab) both(workspace string) (ours, theirs *server, err error) {
 func (l *lab) start(cmd *exec.Cmd) (*server, error) {
 	s, err := startServer(cmd)
 	if err == nil {
-		l.servers = append(l.servers, s)
+		l.running = append(l.running, s.process)
 	}
 	return s, err
 }
 
 func (l *lab) stopServers() {
-	for _, s := range l.servers {
-		s.stop()
+	for _, p := range l.running {
+		p.stop()
 	}
-	l.servers = nil
+	l.running = nil
 }
 
 // describe names what the figures depend on.

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // family is a group of rows that are measured together. Each has a file.
@@ -34,17 +33,24 @@ var families = []family{
 	{"task", measureTask},
 	{"inplace", measureInPlace},
 	{"events", measureEvents},
+	{"http", measureHTTP},
+	{"relay", measureRelay},
+	{"fleet", measureFleet},
 }
 
 var errMissed = errors.New("a limit was missed")
 
 func main() {
+	if len(os.Args) > 1 && os.Args[1] == enteringFlag {
+		fmt.Fprintln(os.Stderr, "bench: raising loopback:", enterNamespace(os.Args[2:]))
+		os.Exit(2)
+	}
 	var names []string
 	for _, f := range families {
 		names = append(names, f.name)
 	}
 	picked := flag.String("rows", strings.Join(names, ","), "the families of rows to measure")
-	rounds := flag.Int("rounds", 15, "samples per row; quick calls take ten times as many")
+	rounds := flag.Int("rounds", 15, "samples per row; quick calls take 10 or 100 times as many")
 	prepared := flag.String("prepared", "", "skip building and installing, and use what is in this `folder`")
 	flag.Parse()
 
@@ -101,18 +107,4 @@ func run(chosen []family, prepared string, rounds int) (err error) {
 		return errMissed
 	}
 	return nil
-}
-
-// offlineCopy is this program with no network. The namespace is made once,
-// here, so that its cost is in no measurement.
-func offlineCopy(args []string) *exec.Cmd {
-	cmd := exec.Command("/proc/self/exe", args...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
-	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
-		cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
-		cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
-		cmd.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
-	}
-	return cmd
 }

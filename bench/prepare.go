@@ -35,7 +35,7 @@ func prepare() (string, error) {
 	cache := filepath.Join(root, ".cache", "bench")
 
 	fmt.Fprintln(os.Stderr, "building gangway")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", filepath.Join(cache, "gangway"), "./cmd/gangway")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", cache+"/", "./cmd/gangway", "./bench/bare")
 	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if _, err := output(build); err != nil {
 		return "", err

@@ -28,73 +28,95 @@ const (
 )
 
 func measureFleet(l *lab) ([]row, error) {
-	path, text, err := l.smallFile()
-	if err != nil {
-		return nil, err
-	}
-	large, err := l.gateway("large")
-	if err != nil {
-		return nil, err
-	}
-	small, err := l.gateway("small")
-	if err != nil {
-		return nil, err
-	}
 	machines, err := l.newMachines()
 	if err != nil {
 		return nil, err
 	}
 	defer machines.stop()
-	if err := machines.join(small, 1); err != nil {
-		return nil, err
-	}
-	cpuBefore := large.cpuTime()
-	if err := machines.join(large, fleetSize); err != nil {
-		return nil, err
-	}
-	joining := milliseconds(large.cpuTime()-cpuBefore) / fleetSize
-	read := func(g *gateway, machine int) (sample, error) {
-		return g.expect("read_file", object{"machine": machineName(machine), "path": path}, text)
-	}
-	// Every link carries a call before the idle spell and after it.
-	readAll := func() error {
-		for machine := range fleetSize {
-			if _, err := read(large, machine); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	if err := readAll(); err != nil {
-		return nil, err
-	}
-	cpuBefore = large.cpuTime()
-	time.Sleep(idleSpell)
-	idle := milliseconds(large.cpuTime()-cpuBefore) / idleSpell.Seconds()
-	if err := readAll(); err != nil {
-		return nil, err
-	}
-
-	call, turn := row{work: fmt.Sprintf("Read 1 KiB on one of %d machines", fleetSize), peer: "Gangway, with one", unit: ms, limit: 1.5}, 0
-	err = call.compare(10*l.rounds, func() (sample, error) { turn++; return read(large, turn%fleetSize) }, func() (sample, error) { return read(small, 0) })
+	small, err := l.fleet(machines, 1)
 	if err != nil {
 		return nil, err
 	}
-	rows := []row{
+	large, err := l.fleet(machines, fleetSize)
+	if err != nil {
+		return nil, err
+	}
+	joining := sample{value: milliseconds(large.cpuTime()) / fleetSize}
+	// Every link carries a call before the idle spell and after it.
+	if _, err := large.readAll(); err != nil {
+		return nil, err
+	}
+	cpuBefore := large.cpuTime()
+	time.Sleep(idleSpell)
+	idle := sample{value: milliseconds(large.cpuTime()-cpuBefore) / idleSpell.Seconds()}
+	relaying, err := large.readAll()
+	if err != nil {
+		return nil, err
+	}
+	descriptors, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", large.processes[0].cmd.Process.Pid))
+	if err != nil {
+		return nil, err
+	}
+	call := row{work: fmt.Sprintf("Read 1 KiB on one of %d machines", fleetSize), peer: "Gangway, with one", unit: ms, limit: 1.5}
+	if err := call.compare(100*l.rounds, large.readNext, small.readNext); err != nil {
+		return nil, err
+	}
+	peak, err := large.processes[0].memory("VmHWM")
+	if err != nil {
+		return nil, err
+	}
+	base, err := small.processes[0].memory("VmHWM")
+	return []row{
 		call,
-		{work: "The gateway's CPU time to enrol and link one", unit: ms, ours: []sample{{value: joining}}},
-		{work: "Its CPU time per second while all are idle", unit: ms, ours: []sample{{value: idle}}},
-		{work: fmt.Sprintf("Its peak memory with %d machines", fleetSize), unit: mib, limit: 500},
-		{work: "Its peak memory with one", unit: mib},
+		{work: fmt.Sprintf("Peak memory of a gateway with %d machines", fleetSize), unit: mib, limit: 500, ours: []sample{peak}},
+		{work: "The same, with one", unit: mib, ours: []sample{base}},
+		{work: fmt.Sprintf("Its open files with %d", fleetSize), unit: "files", ours: []sample{{value: float64(len(descriptors))}}},
+		{work: "Its CPU time per second while all are idle", unit: ms, ours: []sample{idle}},
+		{work: "Its CPU time per call", unit: ms, ours: []sample{relaying}},
+		{work: "Its CPU time to enrol and link a machine", unit: ms, ours: []sample{joining}},
+	}, err
+}
+
+// fleet is a gateway whose machines are online, and a client of it.
+type fleet struct {
+	front
+	client     caller
+	size, turn int
+	path, text string
+}
+
+func (l *lab) fleet(m *machines, size int) (f *fleet, err error) {
+	f = &fleet{size: size}
+	if f.path, f.text, err = l.smallFile(); err != nil {
+		return nil, err
 	}
-	for i, g := range []*gateway{large, small} {
-		peak, err := g.memory("VmHWM")
-		if err != nil {
-			return nil, err
+	if f.front, err = l.front("gateway"); err != nil {
+		return nil, err
+	}
+	return f, m.join(f.front, size)
+}
+
+// readNext calls the machines in turn.
+func (f *fleet) readNext() (_ sample, err error) {
+	// A connection that was opened earlier might have been closed as idle.
+	if f.client == nil {
+		if f.client, err = f.dial(currentRevision); err != nil {
+			return sample{}, err
 		}
-		rows[len(rows)-2+i].ours = []sample{peak}
 	}
-	return rows, nil
+	f.turn++
+	return f.client.expect("read_file", object{"machine": machineName(f.turn % f.size), "path": f.path}, f.text)
+}
+
+// readAll gives the gateway's CPU time per call, with what it does between them.
+func (f *fleet) readAll() (sample, error) {
+	before := f.cpuTime()
+	for range f.size {
+		if _, err := f.readNext(); err != nil {
+			return sample{}, err
+		}
+	}
+	return sample{value: milliseconds(f.cpuTime()-before) / float64(f.size)}, nil
 }
 
 func machineName(number int) string { return fmt.Sprintf("m%04d", number) }
@@ -126,8 +148,8 @@ func (l *lab) newMachines() (*machines, error) {
 	return m, nil
 }
 
-func (m *machines) join(g *gateway, count int) error {
-	address, err := link.ParseGateway(g.url, false)
+func (m *machines) join(g front, count int) error {
+	address, err := link.ParseGateway(g.origin, false)
 	if err != nil {
 		return err
 	}
@@ -156,7 +178,7 @@ func (m *machines) stop() {
 	m.app.Close()
 }
 
-func (g *gateway) awaitOnline(count int) error {
+func (g front) awaitOnline(count int) error {
 	for began := time.Now(); time.Since(began) < patience; time.Sleep(200 * time.Millisecond) {
 		if listing, err := g.admin("machine", "list", "--json"); err != nil || strings.Count(listing, `"state":"online"`) == count {
 			return err

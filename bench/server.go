@@ -9,11 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"strconv"
-	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // patience ends a server that hangs.
@@ -24,7 +20,8 @@ type object = map[string]any
 // server is an MCP server on stdio. The client is a bare one, so that a call's
 // time ends with the reply's last byte and includes no decoding.
 type server struct {
-	cmd *exec.Cmd
+	*process
+	caller
 	in  io.WriteCloser
 	out *bufio.Reader
 	id  int
@@ -41,7 +38,8 @@ func startServer(cmd *exec.Cmd) (*server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &server{cmd: cmd, in: in, out: bufio.NewReaderSize(out, 1<<20)}
+	s := &server{process: &process{cmd: cmd, end: in.Close}, in: in, out: bufio.NewReaderSize(out, 1<<20)}
+	s.caller = s.request
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -53,9 +51,12 @@ func startServer(cmd *exec.Cmd) (*server, error) {
 	return s, nil
 }
 
+func hello() object {
+	return object{"protocolVersion": sessionRevision, "capabilities": object{}, "clientInfo": object{"name": "bench", "version": "1"}}
+}
+
 func (s *server) handshake(began time.Time) error {
-	hello := object{"protocolVersion": "2025-11-25", "capabilities": object{}, "clientInfo": object{"name": "bench", "version": "1"}}
-	if _, err := s.request("initialize", hello, &object{}); err != nil {
+	if _, err := s.request("initialize", hello(), &object{}); err != nil {
 		return err
 	}
 	if _, err := io.WriteString(s.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n"); err != nil {
@@ -87,28 +88,39 @@ func (s *server) request(method string, params object, result any) (sample, erro
 			return sample{}, fmt.Errorf("no reply to %s: %w", method, err)
 		}
 		took := sample{value: milliseconds(time.Since(began)), cpu: milliseconds(s.cpuTime() - cpuBefore)}
-		var reply struct {
-			ID            int
-			Result, Error json.RawMessage
-		}
-		switch err := json.Unmarshal(line, &reply); {
-		case err != nil:
-			return sample{}, err
-		case reply.Error != nil:
-			return sample{}, fmt.Errorf("%s: %s", method, reply.Error)
-		case reply.ID == s.id:
-			return took, json.Unmarshal(reply.Result, result)
+		if answered, err := decodeReply(line, s.id, result); answered || err != nil {
+			return took, err
 		}
 	}
 }
 
+// decodeReply fills result if the message answers the request of that id.
+func decodeReply(message []byte, id int, result any) (answered bool, err error) {
+	var reply struct {
+		ID            int
+		Result, Error json.RawMessage
+	}
+	switch err := json.Unmarshal(message, &reply); {
+	case err != nil:
+		return false, err
+	case reply.Error != nil:
+		return false, fmt.Errorf("request %d was refused: %s", id, reply.Error)
+	case reply.ID != id:
+		return false, nil
+	}
+	return true, json.Unmarshal(reply.Result, result)
+}
+
+// caller sends one request over some transport, and times it.
+type caller func(method string, params object, result any) (sample, error)
+
 // call returns the first block of a tool's result.
-func (s *server) call(tool string, arguments object) (string, sample, error) {
+func (c caller) call(tool string, arguments object) (string, sample, error) {
 	var result struct {
 		Content []struct{ Text string }
 		IsError bool
 	}
-	took, err := s.request("tools/call", object{"name": tool, "arguments": arguments}, &result)
+	took, err := c("tools/call", object{"name": tool, "arguments": arguments}, &result)
 	if err != nil {
 		return "", took, err
 	}
@@ -119,35 +131,10 @@ func (s *server) call(tool string, arguments object) (string, sample, error) {
 }
 
 // expect is call for a result that is known.
-func (s *server) expect(tool string, arguments object, want string) (sample, error) {
-	got, took, err := s.call(tool, arguments)
+func (c caller) expect(tool string, arguments object, want string) (sample, error) {
+	got, took, err := c.call(tool, arguments)
 	if err == nil && got != want {
 		err = fmt.Errorf("%s %v returned %d bytes (%.80q), not %d (%.80q)", tool, arguments, len(got), got, len(want), want)
 	}
 	return took, err
-}
-
-// cpuTime covers all threads, to the nanosecond, which /proc does not.
-func (s *server) cpuTime() time.Duration {
-	var used unix.Timespec
-	// This is the clock that clock_getcpuclockid(3) names. It fails only for a
-	// process that has ended, which the next request reports.
-	_ = unix.ClockGettime(int32(^s.cmd.Process.Pid<<3|2), &used)
-	return time.Duration(used.Nano())
-}
-
-// memory reads VmRSS (now) or VmHWM (the peak), in MiB.
-func (s *server) memory(field string) (sample, error) { return memoryOf(s.cmd.Process.Pid, field) }
-
-func memoryOf(pid int, field string) (sample, error) {
-	text := procField(fmt.Sprintf("/proc/%d/status", pid), field+":")
-	kib, err := strconv.ParseFloat(strings.TrimSuffix(text, " kB"), 64)
-	return sample{value: kib / 1024}, err
-}
-
-// stop may be called twice. How a server ends is not measured.
-func (s *server) stop() {
-	defer time.AfterFunc(patience, func() { _ = s.cmd.Process.Kill() }).Stop()
-	_ = s.in.Close()
-	_ = s.cmd.Wait()
 }
