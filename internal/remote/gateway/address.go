@@ -5,12 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
 	"gangway/internal/identity"
+	"gangway/internal/mcpserver"
+	"gangway/internal/policy"
 	"gangway/internal/tool"
 	"gangway/internal/workspace"
 )
@@ -24,12 +27,22 @@ const (
 // qualify is a workspace's name among several machines, in the URI of a resource.
 func qualify(machine, alias string) string { return machine + "." + alias }
 
+// unqualify is the reverse. An alias may have dots of its own, and a sole machine's go unqualified.
+func (g *Gateway) unqualify(caller policy.Caller, given string) (machine, alias string, qualified bool) {
+	if machine, alias, qualified = strings.Cut(given, "."); !qualified {
+		return "", given, false
+	}
+	reached := g.index.summary(holderOf(caller))
+	own := len(reached.names) == 1 && slices.ContainsFunc(reached.workspaces, func(w mcpserver.Workspace) bool { return w.Alias == given })
+	return machine, alias, !own
+}
+
 // address finds the machine that a request is for, and takes the name out of
 // its arguments. Resources name it in their URI, and Tasks by their id.
 func (g *Gateway) address(ctx context.Context, request *dispatch.Request) (name string, several bool, err error) {
 	count, sole := g.index.count(request.Caller)
 	several = count > 1
-	ofResource := strings.HasSuffix(request.Transport, "/resources")
+	ofResource := isOfResource(*request)
 	var arguments object
 	// A sole machine may be named too, by a host that still has the tools of several.
 	if count != 1 || ofResource || bytes.Contains(request.Arguments, []byte(`"`+machineArgument+`"`)) {
@@ -41,7 +54,7 @@ func (g *Gateway) address(ctx context.Context, request *dispatch.Request) (name 
 		}
 		arguments.remove(machineArgument)
 		request.Arguments = arguments.encode()
-	} else if machine, alias, qualified := strings.Cut(arguments.text("workspace"), "."); ofResource && qualified {
+	} else if machine, alias, qualified := g.unqualify(request.Caller, arguments.text("workspace")); ofResource && qualified {
 		name = machine
 		arguments.values["workspace"], _ = tool.Encode(alias) // A string always encodes.
 		request.Arguments = arguments.encode()
@@ -56,7 +69,7 @@ func (g *Gateway) address(ctx context.Context, request *dispatch.Request) (name 
 			WithHint("Ask the owner to enrol one with `gangway machine add`, or to grant one with `gangway machine grant`.").WithRetry(false)
 	case ofResource:
 		return "", several, machineRequired().WithHint("Use a URI of the form %s.", workspace.URI(qualify("MACHINE", "WORKSPACE"), "PATH"))
-	case strings.HasSuffix(request.Transport, "/tasks"):
+	case isOfTask(*request):
 		name, _, err = g.tasks.Get(ctx, taskKey(*request, arguments.text("job_id")))
 		if errors.Is(err, identity.ErrNotFound) {
 			err = fault.New(fault.NotFound, "job_not_found", "This account has no such task.").WithHint("Look for it with list_jobs, on its machine.")
@@ -66,6 +79,9 @@ func (g *Gateway) address(ctx context.Context, request *dispatch.Request) (name 
 	return "", several, machineRequired().WithHint("Add machine, a name from list_machines. If the host lacks that tool, have it refresh its tools.").
 		WithCandidates(g.index.some(request.Caller)...)
 }
+
+func isOfResource(r dispatch.Request) bool { return strings.HasSuffix(r.Transport, "/resources") }
+func isOfTask(r dispatch.Request) bool     { return strings.HasSuffix(r.Transport, "/tasks") }
 
 func machineRequired() *fault.Error {
 	return fault.New(fault.InvalidRequest, "machine_required", "This account reaches several machines, and the call names none.")

@@ -84,8 +84,26 @@ func (g *Gateway) call(ctx context.Context, request dispatch.Request) (tool.Resu
 		return tool.Result{}, link.Explain(link.ErrReplyLost, repeatable(declared, request.Arguments))
 	}
 	result := link.DecodeResult(reply)
+	if !answers(request, result) {
+		return tool.Result{}, link.BadReply(errors.New("the result is of another kind than was asked for"))
+	}
 	g.readdress(ctx, request, m, several, &result)
 	return result, nil
+}
+
+// answers reports whether a result has the parts that the transport will reach for.
+func answers(request dispatch.Request, result tool.Result) bool {
+	switch {
+	case result.Form != nil:
+		return request.MayAsk
+	case result.Err != nil:
+		return true
+	case isOfResource(request):
+		return result.Payload != nil
+	case isOfTask(request) && request.Tool == "read_job":
+		return result.Task != nil
+	}
+	return true
 }
 
 func (g *Gateway) reached(ctx context.Context, caller policy.Caller, name string) (Machine, error) {

@@ -28,6 +28,8 @@ const (
 	beatGap  = 5 * time.Second
 	beatLife = 30 * time.Second
 	sweepGap = 5 * time.Minute
+	// strandedAfter is longer than an election, and shorter than the store's own patience.
+	strandedAfter = 15 * time.Second
 )
 
 // Gateway is an [mcpserver.Backend] for hosts, and a [link.Fleet] for machines.
@@ -51,7 +53,8 @@ type Gateway struct {
 	stopListening func()
 	chores        sync.WaitGroup
 
-	// revocations and unused belong to one chore each.
+	// These belong to one chore each.
+	lastRead    time.Time
 	revocations []policy.Revocation
 	unused      map[string]uint64
 }
@@ -59,7 +62,7 @@ type Gateway struct {
 // Open starts a gateway. ctx bounds only the start.
 func Open(ctx context.Context, directory *identity.Directory, bus Bus, log *slog.Logger) (g *Gateway, err error) {
 	g = &Gateway{
-		Records: NewRecords(directory), id: ident.New("gateway"), bus: bus, log: log,
+		Records: NewRecords(directory), id: ident.New("gateway"), bus: bus, log: log, lastRead: time.Now(),
 		links: &links{doubted: make(chan struct{}, 1), byName: map[string][]*heldLink{}, doubts: map[*heldLink]bool{}},
 	}
 	g.index, g.handlers, g.listMachines = newIndex(g.Records, g.links.doubt), &link.Handlers{Fleet: g, Log: log}, g.declareListMachines()
@@ -124,6 +127,12 @@ func (g *Gateway) beat(ctx context.Context) error {
 
 func (g *Gateway) pollMachines(ctx context.Context) error {
 	_, err := g.index.refresh(ctx)
+	if err == nil {
+		g.lastRead = time.Now()
+	} else if time.Since(g.lastRead) > strandedAfter {
+		// No call and no revocation reaches its machines, which another gateway may serve.
+		g.links.closeAll()
+	}
 	return err
 }
 

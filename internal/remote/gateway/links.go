@@ -75,6 +75,16 @@ func (l *links) find(name, id string) *link.Peer {
 	return nil
 }
 
+func (l *links) closeAll() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, ofMachine := range l.byName {
+		for _, held := range ofMachine {
+			held.peer.Close()
+		}
+	}
+}
+
 // doubt has the links of these machines, or of all for nil, checked against the records.
 func (l *links) doubt(names []string) {
 	l.mu.Lock()
@@ -169,23 +179,29 @@ func (g *Gateway) claim(held *heldLink) error {
 	return nil
 }
 
-// release writes nothing for a gateway that is closing, whose links all end with its own record.
+// release outlasts an outage of the store, or the machine would show as online for good.
+// It writes nothing for a gateway that is closing, whose links all end with its own record.
 func (g *Gateway) release(held *heldLink) {
 	held.peer.Close()
-	if g.open.Err() != nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(g.open, storePatience)
-	defer cancel()
-	_, err := g.machines.Update(ctx, held.machine.Name, func(m *Machine, _ bool) (never time.Time, err error) {
-		if m.Link.ID != held.id {
-			return never, errReplaced
+	ended := time.Now().UTC()
+	for pause := pollGap; g.open.Err() == nil; pause = min(2*pause, beatLife) {
+		_, err := g.machines.Update(g.open, held.machine.Name, func(m *Machine, _ bool) (never time.Time, err error) {
+			if m.Link.ID != held.id {
+				return never, errReplaced
+			}
+			m.Link, m.SeenAt = Route{}, ended
+			return never, nil
+		})
+		if err == nil || errors.Is(err, errReplaced) {
+			return
 		}
-		m.Link, m.SeenAt = Route{}, time.Now().UTC()
-		return never, nil
-	})
-	if err != nil && !errors.Is(err, errReplaced) && g.open.Err() == nil {
-		g.log.Warn("the end of a link could not be recorded", "machine", held.machine.Name, "error", err)
+		if pause == pollGap && g.open.Err() == nil {
+			g.log.Warn("the end of a link is not recorded yet", "machine", held.machine.Name, "error", err)
+		}
+		select {
+		case <-g.open.Done():
+		case <-time.After(pause):
+		}
 	}
 }
 

@@ -125,10 +125,15 @@ func EncodeResult(result tool.Result) []byte {
 func DecodeResult(reply []byte) tool.Result {
 	result, err := decodeResult(reply)
 	if err != nil {
-		return tool.Failure(fault.New(fault.ProtocolError, "bad_reply", "The machine's reply could not be read, so the outcome is unknown.").
-			WithHint("Check what was done before sending the call again, and ask the owner to upgrade Gangway there.").WithCause(err).AfterSideEffects())
+		return tool.Failure(BadReply(err))
 	}
 	return result
+}
+
+// BadReply is the error for a reply that is of no use.
+func BadReply(cause error) *fault.Error {
+	return fault.New(fault.ProtocolError, "bad_reply", "The machine's reply could not be read, so the outcome is unknown.").
+		WithHint("Check what was done before sending the call again, and ask the owner to upgrade Gangway there.").WithCause(cause).AfterSideEffects()
 }
 
 func decodeResult(reply []byte) (result tool.Result, err error) {
