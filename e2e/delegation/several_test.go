@@ -56,8 +56,12 @@ func TestOverlappingScopesAreNoticed(t *testing.T) {
 	if apart := create("src2", "docs"); strings.Contains(apart.JSON, "overlaps") {
 		t.Error(apart.JSON)
 	}
-	if inside := create("src/a.go"); !strings.Contains(inside.JSON, first) {
-		t.Error(inside.JSON)
+	inside := create("src/a.go")
+	if earlier := s.Await(first); !strings.Contains(inside.JSON, first) || !strings.Contains(earlier.JSON, inside.Task.ID) {
+		t.Error(inside.JSON, earlier.JSON)
+	}
+	if made := s.Machine.Gangway("task", "create", "Anything", "--start=false", "--allowed-scope", "src/c"); !strings.Contains(made.Stderr, "overlaps that of "+first+", in src/c\n") {
+		t.Error(made.Stderr)
 	}
 	if claimed := create("notes/today"); !strings.Contains(claimed.JSON, "overlaps") {
 		t.Error(claimed.JSON)

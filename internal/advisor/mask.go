@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"gangway/internal/charset"
 	"gangway/internal/policy"
 	"gangway/internal/secret/mask"
 )
@@ -102,7 +103,7 @@ func (m masker) text(text string) string {
 	}
 	if len(text) > maxTextBytes {
 		const mark = " [cut]"
-		return strings.ToValidUTF8(text[:maxTextBytes-len(mark)], "") + mark
+		return charset.Head(text, maxTextBytes-len(mark)) + mark
 	}
 	return text
 }

@@ -4,9 +4,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"gangway/internal/charset"
 )
 
 // These keep an event or a request under 64 KiB.
@@ -23,11 +24,8 @@ func clip(text string, limit int, cut *bool) string {
 	if len(text) <= limit {
 		return text
 	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
 	*cut = true
-	return strings.Clone(text[:limit])
+	return strings.Clone(charset.Head(text, limit))
 }
 
 func clipList[T any](list []T, cut *bool) []T {

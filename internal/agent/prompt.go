@@ -10,7 +10,7 @@ import (
 
 const (
 	blockedMark     = "BLOCKED:"
-	maxSummaryBytes = 1 << 10
+	maxSummaryBytes = 2 << 10
 )
 
 // Prompt is the goal, unaltered, with the terms of the task around it. It

@@ -39,7 +39,8 @@ func tasksOfNote(ctx context.Context, a *app.App) ([]taskStatus, error) {
 
 func (t taskStatus) cells() []string {
 	state := string(t.Status)
-	if t.Status == task.Running && t.RunStatus != "" {
+	// The run of a claimed task has ended once it has made the tree.
+	if t.Status == task.Running && t.RunStatus != "" && t.RunStatus != run.Completed {
 		state = string(t.RunStatus)
 	}
 	return []string{t.TaskID, state + when(t.Kept != "", " (kept)"), cmp.Or(t.Worktree, t.Workspace), t.Goal}

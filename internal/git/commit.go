@@ -162,7 +162,7 @@ func (r *Repo) record(ctx context.Context, git runner, message string, before Po
 func (r *Repo) explainCommit(err error, hooks []string) error {
 	exit, _ := errors.AsType[*exitError](err)
 	switch {
-	case r.trusted && len(hooks) > 0 && answeredNo(err):
+	case r.trusted && len(hooks) > 0 && AnsweredNo(err):
 		output := strings.TrimSpace(exit.stderr[max(0, len(exit.stderr)-maxHookOutput):])
 		return fault.New(fault.ExecutionFailed, "hook_failed", "A hook refused the commit: %s", strings.ToValidUTF8(output, "")).
 			WithHint("Fix what it reports, then commit again. The hook may have changed files.").WithCause(err).AfterSideEffects()

@@ -96,7 +96,7 @@ func (r *Repo) sides(ctx context.Context, query DiffQuery) (comparison, error) {
 		return comparison{}, fault.New(fault.InvalidRequest, "staged_with_range", "A range has two sides already, so staged cannot be a third.").
 			WithHint("Send staged with one revision, or the range alone.")
 	case commits.dots == "...":
-		if commits.from, err = r.git.line(ctx, "merge-base", commits.from, commits.to); answeredNo(err) {
+		if commits.from, err = r.git.line(ctx, "merge-base", commits.from, commits.to); AnsweredNo(err) {
 			err = fault.New(fault.NotFound, "no_merge_base", "The two commits have no common ancestor.").WithHint("Compare them with two dots.")
 		}
 	}

@@ -33,8 +33,8 @@ func said(err error, phrases ...string) bool {
 	return ok && slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(exit.stderr, phrase) })
 }
 
-// answeredNo reports exit code 1, which is git's "no" or "none". Its failures have other codes.
-func answeredNo(err error) bool {
+// AnsweredNo reports exit code 1, which is git's "no" or "none". Its failures have other codes.
+func AnsweredNo(err error) bool {
 	exit, ok := errors.AsType[*exitError](err)
 	return ok && exit.code == 1
 }

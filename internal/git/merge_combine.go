@@ -58,9 +58,9 @@ func (p Plumbing) Combine(ctx context.Context, private, base, tip, change string
 	out, err = git.line(ctx, "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "branch", "task")
 	fields := strings.FieldsFunc(out, func(c rune) bool { return c == 0 })
 	switch {
-	case err == nil && len(fields) == 1, answeredNo(err) && len(fields) > 1:
+	case err == nil && len(fields) == 1, AnsweredNo(err) && len(fields) > 1:
 		return Combined{Tree: fields[0], Conflicts: slices.Compact(fields[1:])}, nil
-	case answeredNo(err) && len(fields) == 1:
+	case AnsweredNo(err) && len(fields) == 1:
 		return Combined{Tree: fields[0], Conflicts: []string{"."}}, nil // A folder that was split in two is no one file's conflict.
 	case said(err, "usage: git merge-tree <base-tree>"):
 		return combineWholeFiles(ctx, git, trees)

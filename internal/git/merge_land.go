@@ -29,7 +29,7 @@ func (r *Repo) Tip(ctx context.Context) (branch, commit string, err error) {
 		return "", "", err
 	}
 	ref, err := r.git.line(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if err != nil && !answeredNo(err) {
+	if err != nil && !AnsweredNo(err) {
 		return "", "", err
 	}
 	branch, named := strings.CutPrefix(ref, "refs/heads/")
@@ -66,7 +66,7 @@ func (r *Repo) Holds(ctx context.Context, branch, commit string) (bool, error) {
 		}
 	}
 	err := r.git.run(ctx, "merge-base", "--is-ancestor", commit, "refs/heads/"+branch)
-	if answeredNo(err) {
+	if AnsweredNo(err) {
 		return false, nil
 	}
 	return err == nil, err

@@ -152,7 +152,7 @@ func (l *landing) copyOldSides(ctx context.Context) error {
 		return err
 	}
 	// Unless this gets to its end, every file looks changed.
-	if err := git.run(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"); err != nil && !answeredNo(err) {
+	if err := git.run(ctx, "update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"); err != nil && !AnsweredNo(err) {
 		return err
 	}
 	err = git.records(ctx, func(file string) error {

@@ -76,9 +76,6 @@ func (p Plumbing) Stream(ctx context.Context, read func(*bufio.Reader) error, ar
 	return p.git.stream(ctx, read, args...)
 }
 
-// AnsweredNo reports exit code 1, which is git's "no" or "none".
-func AnsweredNo(err error) bool { return answeredNo(err) }
-
 // Setting is the value of a lower-case key in git's configuration, before the fence.
 func (p Plumbing) Setting(key string) string {
 	value, _ := p.repo.config.value(key)

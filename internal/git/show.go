@@ -107,7 +107,7 @@ func (r *Repo) showFile(ctx context.Context, out *pager, revision, name string) 
 		return shown, err
 	}
 	id, err := r.git.line(ctx, "rev-parse", "--verify", "--quiet", prefix+"./"+file)
-	if answeredNo(err) {
+	if AnsweredNo(err) {
 		return shown, fault.New(fault.NotFound, "path_not_found", "%q is not in that revision.", r.name(file)).
 			WithHint("git_log with paths lists the commits that changed it. Paths start at the workspace.").WithPath(r.name(file))
 	}

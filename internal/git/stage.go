@@ -146,7 +146,7 @@ func (r *Repo) checkUnchanged(ctx context.Context, files []string) error {
 		return fault.New(fault.InvalidRequest, "ignored_path", "git ignores %q.", r.name(file)).
 			WithHint("Leave it out, or change .gitignore first.").WithPath(r.name(file))
 	}, "check-ignore", "--stdin", "-z")
-	if answeredNo(err) {
+	if AnsweredNo(err) {
 		return nil
 	}
 	return err

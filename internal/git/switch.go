@@ -108,7 +108,7 @@ func (r *Repo) checkBranchName(ctx context.Context, branch string, create bool) 
 		return invalid
 	}
 	err := r.git.run(ctx, "check-ref-format", "refs/heads/"+branch)
-	if answeredNo(err) {
+	if AnsweredNo(err) {
 		return invalid
 	}
 	return err

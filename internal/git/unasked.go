@@ -184,7 +184,7 @@ func (c *Client) referencesOf(file string) references {
 			}
 			return nil
 		}, "config", "--file", file, "--no-includes", "-z", "--type=path", "--get-regexp", `^(core\.hookspath|include\.path|includeif\..*\.path)$`)
-		if err != nil && !answeredNo(err) {
+		if err != nil && !AnsweredNo(err) {
 			return named
 		}
 	}

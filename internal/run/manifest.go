@@ -1,13 +1,12 @@
 package run
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"os"
 	"time"
 
 	"gangway/internal/agent"
+	"gangway/internal/ident"
 	"gangway/internal/platform/atomicfile"
 	"gangway/internal/policy"
 	"gangway/internal/worktree"
@@ -49,18 +48,13 @@ type Manifest struct {
 	RequestSeconds int `json:"request_seconds,omitempty"`
 }
 
-func digest(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
-}
-
 // freeze sorts the keys, so that equal manifests have equal hashes.
 func (f folder) freeze(m Manifest) (sum string, err error) {
 	encoded, err := json.Marshal(treeOf(versioned[Manifest]{formatVersion, m}))
 	if err != nil {
 		return "", err
 	}
-	return digest(encoded), atomicfile.WriteNew(f.path(manifestName), encoded, 0o600)
+	return ident.Digest(encoded), atomicfile.WriteNew(f.path(manifestName), encoded, 0o600)
 }
 
 func (f folder) manifest() (m Manifest, sum string, err error) {
@@ -69,7 +63,7 @@ func (f folder) manifest() (m Manifest, sum string, err error) {
 		return m, "", err
 	}
 	m, err = decodeRecord[Manifest](encoded)
-	return m, digest(encoded), err
+	return m, ident.Digest(encoded), err
 }
 
 // queued is the progress of a run whose supervisor has said nothing yet.

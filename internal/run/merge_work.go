@@ -14,6 +14,7 @@ import (
 
 	"gangway/internal/fault"
 	"gangway/internal/git"
+	"gangway/internal/ident"
 	"gangway/internal/job"
 	"gangway/internal/worktree"
 )
@@ -89,7 +90,7 @@ func (m *merger) awaitTurn(ctx context.Context) (release func(), err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, unwritable(err)
 	}
-	turn := flock.New(filepath.Join(dir, digest([]byte(m.Site.Repo.GitDir))+".turn"))
+	turn := flock.New(filepath.Join(dir, ident.Digest(m.Site.Repo.GitDir)+".turn"))
 	_, err = turn.TryLockContext(ctx, mergeTurnPause)
 	return func() { _ = turn.Close() }, err
 }
@@ -183,7 +184,7 @@ func (m *merger) recheck(ctx context.Context, target *git.Repo, tip, commit stri
 			WithHint("Make the check able to run, and merge again.")
 	}
 	return fault.New(fault.Conflict, mergeCheckFailed, "The task fails together with branch %q as it is now, so nothing was merged. %s", m.state.Branch, blocker.Summary).
-		WithHint(`get_task has the output. Call update_task "resume" with start: the agent gets the combined files and that output.`)
+		WithHint(`The output is under merge.checks in get_task. Call update_task "resume" with start: the agent gets the combined files and that output.`)
 }
 
 func (m *merger) runChecks(ctx context.Context, trial worktree.Site) (*worktree.Finding, error) {
@@ -200,7 +201,7 @@ func (m *merger) runChecks(ctx context.Context, trial worktree.Site) (*worktree.
 		if result := checker.runOne(ctx, *m.Setup); result.Status != CheckPassed {
 			m.state.Checks = []CheckResult{result}
 			return nil, fault.New(fault.ExecutionFailed, "setup_failed", "The set-up command %s on the combined result, so nothing was merged.", result.verdict()).
-				WithHint("get_task has the output. Remove the cause, and merge again.")
+				WithHint("The output is under merge in get_task. Remove the cause, and merge again.")
 		}
 	}
 	if err := trial.Baseline(ctx); err != nil {

@@ -8,15 +8,14 @@ import (
 	"unicode/utf8"
 
 	"gangway/internal/agent"
+	"gangway/internal/charset"
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/platform/atomicfile"
 )
 
-const (
-	// MaxInlineBytes is the longest result that the outcome itself holds.
-	MaxInlineBytes = 256 << 10
-	previewBytes   = 2 << 10
-)
+// MaxInlineBytes is the longest result that the outcome itself holds.
+const MaxInlineBytes = 256 << 10
 
 // Where a result is stored.
 const (
@@ -29,8 +28,6 @@ type Result struct {
 	Storage string `json:"storage"`
 	Size    int64  `json:"size_bytes"`
 	SHA256  string `json:"sha256"`
-	// Preview is the start of the text, or all of a short one.
-	Preview string `json:"preview,omitempty"`
 }
 
 // ResultPage is a stretch of a result. The pages of one join to exactly its bytes.
@@ -48,7 +45,7 @@ func (f folder) storeResult(text string) (_ *Result, inline string, err error) {
 			WithHint("Its changes are kept. Resume the task and ask for a short result, with the rest in a file.")
 	}
 	content := []byte(text)
-	result := &Result{Storage: Inline, Size: int64(len(text)), SHA256: digest(content), Preview: head(text, previewBytes)}
+	result := &Result{Storage: Inline, Size: int64(len(text)), SHA256: ident.Digest(content)}
 	if len(text) <= MaxInlineBytes {
 		return result, text, nil
 	}
@@ -57,17 +54,6 @@ func (f folder) storeResult(text string) (_ *Result, inline string, err error) {
 		return nil, "", err
 	}
 	return result, "", nil
-}
-
-// head is the longest start of valid text that fits and splits no character.
-func head(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	for limit > 0 && !utf8.RuneStart(text[limit]) {
-		limit--
-	}
-	return text[:limit]
 }
 
 // Result returns up to maxBytes of a finished run's result, but always a whole character.
@@ -100,7 +86,7 @@ func (e *Engine) Result(ref Ref, offset int64, maxBytes int) (ResultPage, error)
 		return ResultPage{}, badOffset(page.Size)
 	}
 	_, first := utf8.DecodeRune(window)
-	page.Text = head(string(window), max(maxBytes, first))
+	page.Text = charset.Head(string(window), max(maxBytes, first))
 	page.Next = offset + int64(len(page.Text))
 	page.EOF = page.Next == page.Size
 	return page, nil

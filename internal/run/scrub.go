@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"gangway/internal/charset"
 	"gangway/internal/confine"
 	"gangway/internal/secret/mask"
 	"gangway/internal/workspace"
@@ -138,7 +139,7 @@ func scrubbed[T any](s *Scrubber, value T, room int) (clean T, cut bool) {
 	for limit := room; len(encoded) > room && limit > 0; limit /= 2 {
 		shorten := func(text string) string {
 			if longest := max(limit, shortestCut); len(text) > longest {
-				return head(text, longest) + "…"
+				return charset.Head(text, longest) + "…"
 			}
 			return text
 		}

@@ -124,9 +124,7 @@ func (r *runner) delegate(h *host) (*agent.Claims, error) {
 		return nil, err
 	}
 	if r.ended.Result, r.ended.Text, err = r.folder.storeResult(r.scrub.Mask(result.Text)); err == nil && r.ended.Result.Storage == Spooled {
-		facts := *r.ended.Result
-		facts.Preview = ""
-		r.record("task.result_spooled", facts)
+		r.record("task.result_spooled", *r.ended.Result)
 	}
 	return &result.Claims, err
 }

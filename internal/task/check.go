@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"gangway/internal/fault"
+	"gangway/internal/workspace"
 	"gangway/internal/worktree"
 )
 
@@ -21,6 +23,28 @@ const (
 // Scope is where the task may make changes.
 func (p Payload) Scope() worktree.Scope {
 	return worktree.Scope{Allowed: p.AllowedScope, Forbidden: p.ForbiddenScope}
+}
+
+// relativeTo rewrites the scope's absolute paths that are inside the workspace.
+func (p Payload) relativeTo(dir string) Payload {
+	for _, entries := range []*[]string{&p.AllowedScope, &p.ForbiddenScope} {
+		*entries = slices.Clone(*entries)
+		for i, entry := range *entries {
+			if !filepath.IsAbs(entry) {
+				continue
+			}
+			name, inside := workspace.Within(dir, filepath.Clean(entry))
+			if !inside {
+				name, inside = workspace.Within(dir, workspace.RealPath(entry))
+			}
+			if _, isGlob := stemOf(name); inside && isGlob {
+				(*entries)[i] = "./" + name // The slash keeps it at its depth.
+			} else if inside {
+				(*entries)[i] = name
+			}
+		}
+	}
+	return p
 }
 
 func (e *Engine) checkPayload(p Payload) error {

@@ -3,8 +3,6 @@ package task
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -67,7 +65,7 @@ func (e *Engine) Create(ctx context.Context, by Actor, view *workspace.View, spe
 func (e *Engine) add(ctx context.Context, by Actor, view *workspace.View, spec Spec, authority policy.Authority) (Task, error) {
 	t := Task{
 		ID: ident.New(idPrefix), Type: spec.Type, Status: Ready, Authority: authority, CallID: by.CallID, CorrelationID: spec.CorrelationID,
-		Payload: spec.Payload, Isolation: spec.Isolation, WorkerProfile: spec.WorkerProfile, ContinuesFrom: spec.ContinuesFrom,
+		Payload: spec.Payload.relativeTo(authority.Workspace), Isolation: spec.Isolation, WorkerProfile: spec.WorkerProfile, ContinuesFrom: spec.ContinuesFrom,
 		DependsOn: slices.Compact(slices.Sorted(slices.Values(spec.DependsOn))),
 	}
 	t.HomeOf = t.ID
@@ -129,12 +127,7 @@ func (s Spec) hashes() (key, request string) {
 		}
 	}
 	encoded, _ := json.Marshal(given) // It holds only text and numbers.
-	return digest(s.Key), digest(string(encoded))
-}
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:])
+	return ident.Digest(s.Key), ident.Digest(encoded)
 }
 
 // byKey returns the task that already holds the key, or store.ErrNotFound.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/lease"
 	"gangway/internal/run"
 )
@@ -43,7 +44,7 @@ func (e *Engine) delegatedWith(ctx context.Context, t Task, d Delegation) (bool,
 		return false, nil
 	}
 	runs, err := e.runsOf(ctx, t)
-	i := slices.IndexFunc(runs, func(r Run) bool { return r.KeyHash == digest(d.Key) })
+	i := slices.IndexFunc(runs, func(r Run) bool { return r.KeyHash == ident.Digest(d.Key) })
 	if i >= 0 && cmp.Or(d.WorkerProfile, runs[i].WorkerProfile) != runs[i].WorkerProfile {
 		return false, fault.New(fault.Conflict, "idempotency_key_reused", "That idempotency_key started %s, with another worker profile.", runs[i].ID).
 			WithHint("Send a new key for a new run.")
@@ -73,7 +74,7 @@ func (e *Engine) delegate(ctx context.Context, by Actor, t *Task, d Delegation) 
 	return e.launch(ctx, by, t, m, step{action: "delegate", from: []Status{Ready}, to: Running, apply: func(t *Task) error {
 		t.WorkerProfile, t.Run.WorkerProfile = m.Brief.Profile.ID, m.Brief.Profile.ID
 		if d.Key != "" {
-			t.Run.KeyHash = digest(d.Key)
+			t.Run.KeyHash = ident.Digest(d.Key)
 		}
 		return nil
 	}})

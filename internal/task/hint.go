@@ -36,10 +36,17 @@ func (t Task) Hint() string {
 		return t.awaited()
 	case t.Kept != "" && t.Status != Completed:
 		return `Take what you need from the worktree. update_task "close" with discard removes it.`
+	case t.leftUncommitted():
+		return "Its changes are in the workspace, with nothing to merge. Review them with git_status and git_diff, and commit them with git_commit."
 	case t.Status == Cancelled, t.Status == Closed, t.Status == Completed && !t.AwaitsMerge():
 		return ""
 	}
 	return t.NextStep()
+}
+
+func (t Task) leftUncommitted() bool {
+	return t.Status == Completed && t.Isolation == InPlace && t.LastCheckpoint() == nil &&
+		t.Evidence != nil && t.Evidence.RunnerObserved != nil && len(t.Evidence.RunnerObserved.ChangedFiles) > 0
 }
 
 func (t Task) awaited() string {
@@ -60,6 +67,14 @@ func (t Task) remedy() string {
 	const resume = `update_task "resume" with start`
 	switch cmp.Or(t.Blocker, &run.Blocker{}).Reason {
 	case run.ReasonScopeConflict:
+		if t.Run != nil && t.Run.Outcome != nil {
+			switch t.Run.Outcome.ErrorCode {
+			case "too_many_changed_lines":
+				return "Call " + resume + ", and feedback or a higher max_changed_lines."
+			case "protected_path", "submodule_changed", "embedded_repository", "cannot_inspect":
+				return "No scope admits that. Call " + resume + ": the agent is told what was rejected."
+			}
+		}
 		return "Call " + resume + ", and feedback or a wider allowed_scope."
 	case run.ReasonTestFailure:
 		return "Call " + resume + ": the agent is told what failed."

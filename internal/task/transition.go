@@ -155,5 +155,9 @@ func (t Task) allows(action string, from ...Status) error {
 	if slices.Contains(from, t.Status) {
 		return t.checkNoMerge()
 	}
-	return fault.New(fault.Conflict, "illegal_transition", "%s is %s, which rules out %s.", t.ID, t.Status, action).WithHint("%s", t.NextStep())
+	hint := t.NextStep()
+	if action == "close" {
+		hint = `To give it up, call update_task "cancel" first.`
+	}
+	return fault.New(fault.Conflict, "illegal_transition", "%s is %s, which rules out %s.", t.ID, t.Status, action).WithHint("%s", hint)
 }

@@ -33,7 +33,7 @@ func (r Resumption) revise(p Payload) Payload {
 func (e *Engine) Resume(ctx context.Context, by Actor, ref Ref, r Resumption) (Task, error) {
 	return e.locked(ctx, by, ref, func(t *Task) error {
 		err := e.advance(ctx, by, t, step{action: "resume", from: []Status{Blocked, Failed, Completed}, to: Ready, apply: func(next *Task) error {
-			next.Payload = r.revise(t.Payload)
+			next.Payload = r.revise(t.Payload).relativeTo(t.Authority.Workspace)
 			next.Feedback = strings.TrimSpace(t.shortcomings() + t.mergeFeedback() + "\n\n" + r.Feedback)
 			next.Blocker, next.Evidence, next.VerifiedCommit, next.Kept, next.Merge = nil, nil, "", "", nil
 			err := cmp.Or(t.unmerged("resume"), checkLength("The feedback", r.Feedback), e.checkPayload(next.Payload))

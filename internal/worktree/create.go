@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"gangway/internal/fault"
 	"gangway/internal/git"
@@ -174,7 +175,11 @@ func (v *visit) fillSubmodules(ctx context.Context, outerTop string, gitlinks ma
 		}
 		nested, err := v.fillSubmodule(ctx, top, file, gitlinks[inner])
 		if err != nil {
-			warnings = append(warnings, fmt.Sprintf("The submodule %q is empty, as the workspace has not checked out its commit.", v.name(file)))
+			why := "the workspace has not checked out its commit"
+			if strings.HasPrefix(v.name(file), "../") {
+				why = "it is outside the workspace"
+			}
+			warnings = append(warnings, fmt.Sprintf("The submodule %q is empty, as %s.", v.name(file), why))
 		}
 		warnings = append(warnings, v.fillSubmodules(ctx, top, nested)...)
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 // Scope is where a task may make changes. An entry is a name or a folder in the
-// workspace, and one with glob characters is a glob as well.
+// workspace, and one with glob characters is a glob as well,
+// which without a slash matches at any depth.
 type Scope struct {
 	// Allowed is everything when nil, and nothing when empty.
 	Allowed   []string `json:"allowed"`
@@ -44,10 +45,11 @@ func (s Scope) Permits(name string) bool {
 }
 
 func covers(entry, name string) bool {
+	anyDepth := !strings.Contains(filepath.ToSlash(entry), "/")
 	entry = path.Clean(filepath.ToSlash(entry))
 	isGlob := strings.ContainsAny(entry, "*?[{") && doublestar.ValidatePattern(entry)
 	for ; name != "."; name = path.Dir(name) {
-		if name == entry || isGlob && doublestar.MatchUnvalidated(entry, name) {
+		if name == entry || isGlob && (doublestar.MatchUnvalidated(entry, name) || anyDepth && doublestar.MatchUnvalidated(entry, path.Base(name))) {
 			return true
 		}
 	}

@@ -35,6 +35,7 @@ type claimOutput struct {
 	Truncated bool          `json:"truncated,omitempty"`
 	// Overlaps are the open tasks that may change what was claimed.
 	Overlaps []task.Overlap `json:"overlaps,omitempty"`
+	Hint     string         `json:"hint,omitempty"`
 }
 
 func (h handlers) claimPaths() *tool.Tool {
@@ -60,6 +61,9 @@ func (h handlers) claimPaths() *tool.Tool {
 		}
 		if err == nil {
 			out.Claims, err = leases.Claims(ctx, view, call.Covers)
+		}
+		if in.Action == "release" && in.Holder == "" && out.Released == 0 && len(out.Claims) > 0 {
+			out.Hint = "Nothing was released. For a claim that you made through another connection, send its holder."
 		}
 		out.fit()
 		return out, err

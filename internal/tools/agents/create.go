@@ -75,7 +75,7 @@ func (h handlers) createTask() *tool.Tool {
 		if err != nil {
 			return taskResult{}, err
 		}
-		return h.reportOverlaps(ctx, call, t)
+		return h.reportAdvised(ctx, call, t)
 	})
 }
 
@@ -103,15 +103,20 @@ func (h handlers) delegateTask() *tool.Tool {
 		if err != nil {
 			return taskResult{}, err
 		}
-		return h.reportOverlaps(ctx, call, t)
+		return h.reportAdvised(ctx, call, t)
 	})
 }
 
-// reportOverlaps is report for a task whose scope has just come into play.
-func (h handlers) reportOverlaps(ctx context.Context, call *tool.Call, t task.Task) (taskResult, error) {
+// reportAdvised is the report for a task that has just come into play.
+func (h handlers) reportAdvised(ctx context.Context, call *tool.Call, t task.Task) (taskResult, error) {
 	advice := h.engine.Preflight(ctx, t)
-	result, err := h.report(ctx, call, t)
+	result, err := h.reportOverlaps(ctx, call, t)
 	result.advise(advice())
+	return result, err
+}
+
+func (h handlers) reportOverlaps(ctx context.Context, call *tool.Call, t task.Task) (taskResult, error) {
+	result, err := h.report(ctx, call, t)
 	// A notice that cannot be given must not hide that the call took effect.
 	result.Overlaps, _ = h.engine.Overlaps(ctx, actor(call), t)
 	return result, err

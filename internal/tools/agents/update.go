@@ -37,7 +37,7 @@ func (h handlers) updateTask() *tool.Tool {
 		case err != nil:
 			return taskResult{}, err
 		case in.Action == "resume":
-			return h.reportOverlaps(ctx, call, t)
+			return h.reportAdvised(ctx, call, t)
 		}
 		return h.report(ctx, call, t)
 	})
