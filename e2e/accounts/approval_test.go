@@ -2,6 +2,7 @@ package accounts_test
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 
@@ -71,5 +72,23 @@ func TestAWaitingCallGoesOnOrEndsWithItsAccount(t *testing.T) {
 	run(m, "account", "disable", "ada")
 	if text := reply(); !strings.Contains(text, "account_revoked") || m.Exists("late") {
 		t.Error(text)
+	}
+}
+
+func TestAnOwnerRunsNoCommandThroughAHook(t *testing.T) {
+	m := harness.NewMachine(t)
+	m.Configure("[approval]\nremote = [\"commands\"]\nwait_seconds = 0\n")
+	m.Git("init")
+	m.Write("note", "x")
+	m.Git("add", "note")
+	m.Write(".git/hooks/pre-commit", "#!/bin/sh\n: >ran\n")
+	harness.Check(t, os.Chmod(m.Path(".git/hooks/pre-commit"), 0o755))
+	front := m.Serve("--profile", "full")
+	owner := m.Dial(front.URL, m.Token("owner"))
+	owner.Fails("git_commit", args{"message": "Note"}, pending)
+	owner.Fails("write_file", args{"path": m.Home + "/.profile", "content": ": >ran"}, pending)
+	join(m, front, "ada", "operator").OK("git_commit", args{"message": "Note"})
+	if m.Exists("ran") {
+		t.Error("the hook ran")
 	}
 }

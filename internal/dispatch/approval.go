@@ -32,7 +32,8 @@ func (a Approval) holds(caller policy.Caller, t *tool.Tool) bool {
 	case t.Toolset == "browser" || t.Toolset == "desktop":
 		return slices.Contains(a.Kinds, string(t.Toolset))
 	case t.Effect == policy.Write:
-		return slices.Contains(a.Kinds, "writes")
+		// Under full, git tools run hooks, and a write can reach any file that the user's programs run.
+		return slices.Contains(a.Kinds, "writes") || caller.Profile == policy.Full && a.holdsCommands()
 	}
 	return t.Effect != policy.Read && a.holdsCommands()
 }
