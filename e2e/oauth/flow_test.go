@@ -113,6 +113,10 @@ func TestRedirectsMatchExactly(t *testing.T) {
 		}
 		a.redeem(r.outcome().Get("code")).expect(200)
 	}
+	desktop := s.register(fields{"redirect_uris": []string{"cursor:/cb"}})
+	if outcome := s.get(desktop.authorizeURL("code_challenge", "")).outcome(); outcome.Get("error") != "invalid_request" {
+		t.Errorf("a desktop app was told %v", outcome)
+	}
 	for _, a.redirect = range []string{
 		"", callback + "/", callback + "/../x", callback + "?x=1", callback + "#x", "https://app.example:8443/callback", "https://APP.example/callback",
 		"http://app.example/callback", "https://app.example.other.example/callback", "https://app.example@other.example/callback",

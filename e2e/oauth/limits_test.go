@@ -53,3 +53,26 @@ func TestLimitsEndWhileTheyAreStillBeingHit(t *testing.T) {
 	})
 	s.register(nil)
 }
+
+func TestRegistrationsBehindAProxy(t *testing.T) {
+	s := newSite(t, "max_registrations = 1")
+	for _, sent := range []struct {
+		chain  string
+		status int
+	}{
+		{"192.0.2.1", 201},
+		{"192.0.2.9, 192.0.2.1", 429}, // Only the last is the proxy's word.
+		{"192.0.2.1:4000", 429},
+		{"2001:db8::1", 201},
+		{"2001:db8::2", 429},
+		{"nonsense", 201},
+		{"", 429},
+		{"192.0.2.2", 201},
+		{"192.0.2.3", 429}, // The limit on all of them.
+	} {
+		r := s.send(http.MethodPost, "/oauth/register", `{"redirect_uris":["`+callback+`"]}`, "X-Forwarded-For", sent.chain)
+		if r.StatusCode != sent.status {
+			t.Errorf("%q gave %d, want %d", sent.chain, r.StatusCode, sent.status)
+		}
+	}
+}

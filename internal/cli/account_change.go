@@ -10,7 +10,6 @@ import (
 	"gangway/internal/identity"
 	"gangway/internal/policy"
 	"gangway/internal/remote/gateway"
-	"gangway/internal/remote/oauth"
 )
 
 // accountChange is a command that ends an account's tokens and work.
@@ -24,13 +23,21 @@ func accountChangeCommands(flags *shared) []*cobra.Command {
 			Use: use, Short: short, Long: short + ".\nA change ends the account's tokens and stops its work.", Args: cobra.ExactArgs(count),
 			RunE: func(cmd *cobra.Command, args []string) error {
 				return flags.withDirectory(cmd, func(d directory) error {
+					before, err := d.Named(d.ctx, args[0])
+					if err != nil {
+						return err
+					}
 					account, err := change(d, args)
 					if err != nil {
 						return err
 					}
 					// A new password is shown even if some work will not stop.
 					stopping := d.stopRevokedWork()
-					return cmp.Or(flags.printAccount(cmd, done, account, made), stopping)
+					err = flags.printAccount(cmd, done, account, made)
+					if !flags.json {
+						fmt.Fprintln(cmd.OutOrStdout(), cmp.Or(when(account.Epoch == before.Epoch, "That was so already, and nothing changed."), "Its sign-ins and static tokens have ended."))
+					}
+					return cmp.Or(err, stopping)
 				})
 			},
 		}
@@ -85,7 +92,7 @@ func rotateSecretsCommand(flags *shared) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return flags.withDirectory(cmd, func(d directory) error {
 				rotated, err := d.RotateSecrets(d.ctx)
-				if err := cmp.Or(err, oauth.RevokeAll(d.ctx, d.Directory), gateway.NewRecords(d.Directory).RotateKey(d.ctx), d.stopRevokedWork()); err != nil {
+				if err := cmp.Or(err, gateway.NewRecords(d.Directory).RotateKey(d.ctx), d.stopRevokedWork()); err != nil {
 					return err
 				}
 				if flags.json {

@@ -37,7 +37,7 @@ func (s *Server) authorize(w http.ResponseWriter, r *http.Request) {
 		refused := s.refusalOf(w, err)
 		back := s.reply(request, url.Values{"error": {refused.Code}, "error_description": {refused.Description}})
 		// Anybody can register any site, so an unasked redirect would lend it this server's name (RFC 9700, 4.11.2).
-		if request.client.Allowed || isLoopback(request.redirect) {
+		if request.client.Allowed || isLocal(request.redirect) {
 			sendBack(w, back)
 		} else {
 			s.show(w, refused.status, page{Problem: refused.Description, Back: back})

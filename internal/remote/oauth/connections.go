@@ -64,28 +64,18 @@ func RevokeClient(ctx context.Context, directory *identity.Directory, clientID s
 	if err != nil && !errors.Is(err, identity.ErrNotFound) {
 		return err
 	}
-	ended, err := r.endGrants(ctx, func(g grant) bool { return g.Client == clientID })
-	if err == nil && ended == 0 && !registered {
+	grants, err := r.grants.List(ctx)
+	if err != nil {
+		return err
+	}
+	grants = slices.DeleteFunc(grants, func(row identity.Row[grant]) bool { return row.Value.Client != clientID })
+	if len(grants) == 0 && !registered {
 		return fault.New(fault.NotFound, "client_not_found", "There is no such client.").WithHint("`gangway account clients` shows their ids.")
 	}
-	return err
-}
-
-// RevokeAll ends every sign-in. Registrations stay, so apps can ask again.
-func RevokeAll(ctx context.Context, directory *identity.Directory) error {
-	_, err := recordsIn(directory).endGrants(ctx, func(grant) bool { return true })
-	return err
-}
-
-func (r records) endGrants(ctx context.Context, chosen func(grant) bool) (ended int, err error) {
-	rows, err := r.grants.List(ctx)
-	for _, row := range rows {
-		if chosen(row.Value) {
-			if err := r.grants.Delete(ctx, row.ID, identity.Any); err != nil {
-				return ended, err
-			}
-			ended++
+	for _, row := range grants {
+		if err := r.grants.Delete(ctx, row.ID, identity.Any); err != nil {
+			return err
 		}
 	}
-	return ended, err
+	return nil
 }

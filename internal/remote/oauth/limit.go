@@ -19,6 +19,8 @@ import (
 const (
 	// sourcesAtOnce is how many addresses can register at their full rate.
 	sourcesAtOnce = 4
+	// maxSignIns, for an account in one period, bounds the grants that it can have stored.
+	maxSignIns    = 100
 	browserMemory = 365 * 24 * time.Hour
 )
 
@@ -61,9 +63,27 @@ func (s *Server) uncount(ctx context.Context, key string) error {
 	return err
 }
 
-func (s *Server) countRegistration(r *http.Request) error {
+// sourceOf takes a peer on this machine or its network for a proxy, and
+// believes the address that it added last. A peer that lies gains only what
+// several addresses would give it.
+func sourceOf(r *http.Request) netip.Addr {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // Peers without an address share a limit.
 	source := peer.Addr().Unmap()
+	if !source.IsLoopback() && !source.IsPrivate() {
+		return source
+	}
+	chain := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
+	last := strings.TrimSpace(chain[strings.LastIndexByte(chain, ',')+1:])
+	if forwarded, err := netip.ParseAddr(last); err == nil {
+		source = forwarded
+	} else if forwarded, err := netip.ParseAddrPort(last); err == nil {
+		source = forwarded.Addr()
+	}
+	return source.Unmap().WithZone("")
+}
+
+func (s *Server) countRegistration(r *http.Request) error {
+	source := sourceOf(r)
 	network, _ := source.Prefix(min(source.BitLen(), 64)) // One IPv6 subscriber has a whole /64.
 	if err := s.count(r.Context(), slot("register", network.String()), s.settings.MaxRegistrations, "registrations"); err != nil {
 		return err
@@ -73,9 +93,9 @@ func (s *Server) countRegistration(r *http.Request) error {
 
 // login checks a password, within the limit on failures.
 //
-// The limit goes by the name, known or not, because behind a tunnel all peers
-// have one address. Browsers that have signed in to the account are counted
-// apart, so a stranger who keeps guessing does not keep its holder out.
+// The limit goes by the name, known or not, because a guesser can have many
+// addresses. Browsers that have signed in to the account are counted apart, so
+// a stranger who keeps guessing does not keep its holder out.
 func (s *Server) login(w http.ResponseWriter, r *http.Request, name, password string) (identity.Account, error) {
 	ctx := r.Context()
 	name = identity.FoldName(name)
@@ -92,6 +112,15 @@ func (s *Server) login(w http.ResponseWriter, r *http.Request, name, password st
 	key := slot("login", subject)
 	if shown, err := r.Cookie(mark.Name); err == nil && hmac.Equal([]byte(shown.Value), []byte(mark.Value)) {
 		key = "known-" + digest(subject)
+	} else {
+		// Names are free to invent. In single file, a flood of them takes one
+		// core at most, and leaves the other hashing slot to known browsers.
+		select {
+		case s.strangers <- struct{}{}:
+			defer func() { <-s.strangers }()
+		case <-ctx.Done():
+			return identity.Account{}, ctx.Err()
+		}
 	}
 	// Counting first holds for guesses that arrive together.
 	if err := s.count(ctx, key, s.settings.MaxFailedLogins, "failed sign-ins"); err != nil {
@@ -100,12 +129,17 @@ func (s *Server) login(w http.ResponseWriter, r *http.Request, name, password st
 	account, err := s.directory.Login(ctx, name, password)
 	if err != nil {
 		// A name that is no account's may be a password in the wrong field.
-		s.log.Warn("a sign-in failed", "account", named.Name, "peer", r.RemoteAddr)
+		s.log.Warn("a sign-in failed", "account", named.Name, "from", sourceOf(r))
 		return identity.Account{}, err
 	}
 	http.SetCookie(w, mark)
-	return account, s.uncount(ctx, key)
+	if err := s.uncount(ctx, key); err != nil {
+		return identity.Account{}, err
+	}
+	return account, s.count(ctx, signInsOf(account), maxSignIns, "sign-ins to this account")
 }
+
+func signInsOf(a identity.Account) string { return "signed-" + digest(fmt.Sprint(a.ID, " ", a.Epoch)) }
 
 // browserMark is the cookie of a browser that has signed in to an account. It
 // is no session: all that it opens is the second counter.

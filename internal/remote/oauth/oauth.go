@@ -48,6 +48,8 @@ type Server struct {
 	log       *slog.Logger
 	documents *documents
 	page      func() *template.Template
+	// strangers is held while the password from an unknown browser is checked.
+	strangers chan struct{}
 }
 
 // New returns a server, without touching the store.
@@ -56,6 +58,7 @@ func New(options Options) *Server {
 		records: recordsIn(options.Directory), issuer: strings.TrimSuffix(options.PublicURL, "/"),
 		settings: options.Settings, log: cmp.Or(options.Log, slog.Default()),
 		documents: newDocuments(options.Settings.PrivateClientHosts), page: sync.OnceValue(parsePage),
+		strangers: make(chan struct{}, 1),
 	}
 }
 

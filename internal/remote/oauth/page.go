@@ -44,7 +44,7 @@ func newForm(r *http.Request, request *authorization) *form {
 		Client: request.client.Name, Destination: redirect.Host, Redirect: redirect,
 		Action: authorizePath + "?" + r.URL.Query().Encode(), Account: r.PostForm.Get("account"),
 	}
-	if isLoopback(redirect) || !isWeb(redirect) {
+	if isLocal(redirect) {
 		f.Destination, f.Local = "A program on this computer", true
 	}
 	if document, err := url.Parse(request.client.ID); err == nil {

@@ -30,6 +30,9 @@ func isLoopback(address *url.URL) bool {
 
 func isWeb(address *url.URL) bool { return address.Scheme == "https" || address.Scheme == "http" }
 
+// isLocal reports whether a redirect leads to a program on the browser's computer.
+func isLocal(redirect *url.URL) bool { return isLoopback(redirect) || !isWeb(redirect) }
+
 func (s *Server) parseRedirect(text string) (*url.URL, error) {
 	parsed, err := parseURL(text)
 	switch {

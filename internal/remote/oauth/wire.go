@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -42,7 +43,9 @@ func (r *refusal) withStatus(status int) *refusal {
 func (s *Server) refusalOf(w http.ResponseWriter, err error) *refusal {
 	refused, ok := errors.AsType[*refusal](err)
 	if !ok {
-		s.log.Error("the identity store failed", "error", err)
+		if !errors.Is(err, context.Canceled) { // Anybody can cause that, by hanging up.
+			s.log.Error("the identity store failed", "error", err)
+		}
 		refused = refuse("temporarily_unavailable", "Gangway cannot reach its accounts. Try again shortly.").withStatus(http.StatusServiceUnavailable)
 		refused.retryAfter = time.Second
 	}
