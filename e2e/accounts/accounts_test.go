@@ -83,6 +83,7 @@ func TestBadCommandsChangeNothing(t *testing.T) {
 		"account add bo --role admin": "unknown role", "account role ada editor": "last_owner", "account disable ada": "last_owner",
 		"account remove ada": "last_owner", "account enable bo": "account_not_found", "account clients bo": "account_not_found",
 		"account revoke-client none": "client_not_found", "token create --account bo": "account_not_found", "token revoke none": "token_not_found",
+		"account delete ada": "unknown command", "token remove none": "unknown command",
 	} {
 		refused(t, m.Gangway(strings.Fields(line)...), reason)
 	}
@@ -101,7 +102,9 @@ func TestStaticTokens(t *testing.T) {
 		t.Fatalf("listed %+v", listed)
 	}
 	run(m, "token", "revoke", listed.Tokens[0].ID)
-	run(m, "account", "role", "owner", "owner")
+	if said := run(m, "account", "role", "owner", "owner"); !strings.Contains(said, "nothing changed") {
+		t.Error(said)
+	}
 	if works(t, front, first) || !works(t, front, second) {
 		t.Error("not just the one token was revoked")
 	}

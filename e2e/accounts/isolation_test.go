@@ -1,11 +1,36 @@
 package accounts_test
 
 import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"gangway/e2e/harness"
+	"gangway/internal/store"
 )
+
+// aboutTask sends a request of the Tasks extension, which the SDK's client lacks.
+func aboutTask(t *testing.T, front *harness.Front, token, method, id string) string {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, front.URL, strings.NewReader(fmt.Sprintf(
+		`{"jsonrpc":"2.0","id":1,"method":%q,"params":{"taskId":%q,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",
+		"io.modelcontextprotocol/clientCapabilities":{"extensions":{"io.modelcontextprotocol/tasks":{}}}}}}`, method, id)))
+	harness.Check(t, err)
+	request.Header = http.Header{
+		"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"},
+		"Mcp-Protocol-Version": {"2026-07-28"}, "Mcp-Method": {method}, "Mcp-Name": {id},
+	}
+	response, err := harness.Bearer{Token: token, Next: &http.Transport{DisableKeepAlives: true}}.RoundTrip(request)
+	harness.Check(t, err)
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	harness.Check(t, err)
+	return string(reply)
+}
 
 func TestOneAccountAgainstAnothersWork(t *testing.T) {
 	m := harness.NewMachine(t).Delegating("")
@@ -20,8 +45,11 @@ func TestOneAccountAgainstAnothersWork(t *testing.T) {
 	tree := ada.Held(task)
 	ada.OK("read_file", args{"workspace": task, "path": "README.md"})
 	ada.OK("claim_paths", args{"action": "claim", "paths": []string{"docs"}, "holder": "ada-at-work"})
+	if reply := aboutTask(t, front, m.Token("ada"), "tasks/get", job); !strings.Contains(reply, `"status":"working"`) {
+		t.Fatal(reply)
+	}
 
-	shutOut := func(s *harness.Server) {
+	shutOut := func(s *harness.Server, name string) {
 		t.Helper()
 		for _, c := range []struct {
 			tool string
@@ -50,6 +78,13 @@ func TestOneAccountAgainstAnothersWork(t *testing.T) {
 				t.Errorf("%s %v: %s", c.tool, c.args, result)
 			}
 		}
+		for _, method := range []string{"tasks/get", "tasks/update", "tasks/cancel"} {
+			for _, id := range []string{job, task} {
+				if reply := aboutTask(t, front, m.Token(name), method, id); !strings.Contains(reply, `"code":-32602`) {
+					t.Errorf("%s of %s: %s", method, id, reply)
+				}
+			}
+		}
 		for tool, arguments := range map[string]args{
 			"list_jobs": {}, "list_tasks": {}, "server_info": {"detail": "full"}, "diagnose_runtime": {}, "project_overview": {},
 			"session_bootstrap": {}, "list_worker_profiles": {}, "claim_paths": {"action": "list"},
@@ -65,7 +100,7 @@ func TestOneAccountAgainstAnothersWork(t *testing.T) {
 			t.Error("an idempotency key is shared")
 		}
 	}
-	shutOut(bo)
+	shutOut(bo, "bo")
 	bo.OK("claim_paths", args{"action": "release", "paths": []string{"docs"}, "holder": "ada-at-work"})
 	bo.Fails("claim_paths", args{"action": "claim", "paths": []string{"docs"}, "holder": "ada-at-work"}, "conflict/path_claimed")
 	if reply := bo.Call("start_job", args{"steps": plan["steps"]}); !reply.IsError || !strings.Contains(reply.JSON, "idempotency_key") {
@@ -79,5 +114,26 @@ func TestOneAccountAgainstAnothersWork(t *testing.T) {
 	m.Dial(front.URL, m.Token("owner")).OK("read_job", args{"job_id": job, "wait_ms": 0})
 
 	run(m, "account", "remove", "ada")
-	shutOut(join(m, front, "ada", "operator"))
+	shutOut(join(m, front, "ada", "operator"), "ada")
+}
+
+func TestAccountsAreOutOfReach(t *testing.T) {
+	m := harness.NewMachine(t)
+	front := m.Serve("--profile", "full")
+	owner, ledger := m.Dial(front.URL, m.Token("owner")), filepath.Join(m.State, store.FileName)
+	harness.Check(t, os.Symlink(m.State, m.Path("state")))
+	for _, path := range []string{ledger, ledger + "-wal", "state/" + store.FileName} {
+		for tool, arguments := range map[string]args{
+			"read_file": {"path": path}, "write_file": {"path": path, "content": "x", "mode": "append"},
+			"manage_files": {"action": "copy", "path": path, "destination": "taken"},
+		} {
+			if reply := owner.Call(tool, arguments); !reply.IsError || reply.Error.Code != "path_boundary" && reply.Error.Code != "policy_denied" {
+				t.Errorf("%s %s: %s", tool, path, reply.JSON)
+			}
+		}
+	}
+	reply := join(m, front, "ada", "operator").OK("run_command", args{"argv": []string{"cp", ledger, "taken"}})
+	if reply.Field("sandbox") != "none" && m.Exists("taken") {
+		t.Errorf("a command read the ledger: %s", reply.JSON)
+	}
 }

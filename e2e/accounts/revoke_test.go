@@ -60,7 +60,9 @@ func TestEveryChangeEndsTokensCallsAndJobs(t *testing.T) {
 		waiting := later(s, "run_command", args{"command": ": >" + name + "; sleep 600", "wait_ms": 50_000})
 		harness.Eventually(t, "the command runs", func() bool { return m.Exists(name) })
 		wantJob(m, bystander, "running")
-		run(m, words...)
+		if said := run(m, words...); !strings.Contains(said, "tokens") {
+			t.Errorf("%s does not tell of the tokens: %s", line, said)
+		}
 		if works(t, front, token) {
 			t.Errorf("%s: the token still works", line)
 		}

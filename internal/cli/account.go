@@ -3,14 +3,10 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"gangway/internal/identity"
 	"gangway/internal/policy"
@@ -104,19 +100,4 @@ func accountAddCommand(flags *shared) *cobra.Command {
 	cmd.Flags().StringVar(&role, "role", policy.Review.Role(), "reviewer, editor, operator or owner")
 	source.register(cmd)
 	return cmd
-}
-
-// passwordSource keeps passwords off the command line, which other users can read.
-type passwordSource struct{ stdin bool }
-
-func (p *passwordSource) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&p.stdin, "password-stdin", false, "read the password from stdin; otherwise one is made and shown once")
-}
-
-func (p *passwordSource) read(cmd *cobra.Command) (string, error) {
-	if !p.stdin {
-		return identity.NewPassword(), nil
-	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)), 2*identity.MaxPasswordBytes))
-	return strings.TrimRight(string(text), "\r\n"), err
 }

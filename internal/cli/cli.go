@@ -95,6 +95,12 @@ func newRoot(flags *shared) *cobra.Command {
 		clustered(tokenCommand(flags)),
 		clustered(rotateSecretsCommand(flags)),
 	)
+	for _, group := range root.Commands() {
+		if !group.Runnable() {
+			// Or cobra answers a mistyped subcommand with help, and exit status 0.
+			group.Args, group.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
 	return root
 }
 
