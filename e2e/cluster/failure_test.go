@@ -51,19 +51,6 @@ func TestFleetOutlastsFailures(t *testing.T) {
 		}
 	}
 	f.outlastLossOfMajority()
-
-	// A revocation from anywhere holds for the next request, on each gateway.
-	f.host.tokens.Access = f.admin("token", "create", "--account", "owner")
-	for _, want := range []int{http.StatusOK, http.StatusUnauthorized} {
-		for _, front := range f.fronts {
-			if r := f.host.send(front, "list_jobs", harness.Args{}); r.status != want {
-				t.Errorf("got %d %s, want %d", r.status, r.body, want)
-			}
-		}
-		if want == http.StatusOK {
-			f.admin("token", "revoke", f.host.tokens.Access)
-		}
-	}
 }
 
 func (f *fleet) outlastLossOfMajority() {

@@ -131,25 +131,30 @@ func (c *cluster) cables(n *node) (cables []*cable.Cable) {
 }
 
 // leader waits until the identity store has three copies that are up to date, and returns the node that leads them.
-func (c *cluster) leader() *node {
-	conn, err := nats.Connect(c.urls())
-	harness.Check(c.t, err)
-	defer conn.Close()
-	js, err := jetstream.New(conn)
-	harness.Check(c.t, err)
-	at := -1
+func (c *cluster) leader() (leader *node) {
 	harness.Eventually(c.t, "the store has three copies", func() bool {
-		ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
-		defer cancel()
+		leader = c.leaderNow()
+		return leader != nil
+	})
+	return leader
+}
+
+// leaderNow is nil, after a pause, unless there are such copies.
+func (c *cluster) leaderNow() *node {
+	ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
+	defer cancel()
+	if conn, err := nats.Connect(c.urls()); err == nil {
+		defer conn.Close()
+		js, err := jetstream.New(conn)
+		harness.Check(c.t, err)
 		if stream, err := js.Stream(ctx, "KV_gangway"); err == nil {
-			if group := stream.CachedInfo().Cluster; len(group.Replicas) == 2 && group.Replicas[0].Current && group.Replicas[1].Current {
-				at = slices.IndexFunc(c.nodes, func(n *node) bool { return n.name == group.Leader })
+			group := stream.CachedInfo().Cluster
+			at := slices.IndexFunc(c.nodes, func(n *node) bool { return n.name == group.Leader })
+			if at >= 0 && len(group.Replicas) == 2 && group.Replicas[0].Current && group.Replicas[1].Current {
+				return c.nodes[at]
 			}
 		}
-		if at < 0 {
-			time.Sleep(100 * time.Millisecond)
-		}
-		return at >= 0
-	})
-	return c.nodes[at]
+	}
+	time.Sleep(200 * time.Millisecond)
+	return nil
 }

@@ -97,9 +97,12 @@ func TestStoreGrowsWithItsCluster(t *testing.T) {
 	_, err := openStore(t, c.nodes[0].url()).Put(t.Context(), "account.a", []byte("kept"), identity.Absent, time.Time{})
 	harness.Check(t, err)
 	c.start(c.nodes[2])
-	time.Sleep(3 * time.Second) // Nothing tells a client when a server has joined.
-	store := openStore(t, c.nodes[2].url())
-	c.leader()
+	// Nothing tells a client when a server has joined.
+	var store identity.Store
+	harness.Eventually(t, "a start adds the third copy", func() bool {
+		store = openStore(t, c.nodes[2].url())
+		return c.leaderNow() != nil
+	})
 	if value, _, err := store.Get(t.Context(), "account.a"); string(value) != "kept" {
 		t.Errorf("got %q, %v", value, err)
 	}
