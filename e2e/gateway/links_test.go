@@ -132,7 +132,7 @@ func TestASecondLinkReplacesTheFirst(t *testing.T) {
 		if _, open := first.nextCall(); open {
 			t.Fatal("the first link got a call")
 		}
-		holder.AwaitLog("machine disconnected", 1)
+		holder.AwaitLog("the machine has another link", 1)
 		second.serves(s, "a", "second")
 		contains(t, onRecord(holder, "a").State, "online")
 
@@ -140,5 +140,6 @@ func TestASecondLinkReplacesTheFirst(t *testing.T) {
 		if _, open := second.nextCall(); open {
 			t.Fatal("a removed machine got a call")
 		}
+		front.AwaitLog("the machine was removed", 1)
 	})
 }

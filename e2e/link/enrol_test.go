@@ -110,6 +110,8 @@ func TestBadCommandLines(t *testing.T) {
 		"token_file":     {url, "--token-file", "chatty"},
 		"ca_file":        {url, "--ca-file", "chatty"},
 		"gateway_url":    {g.addr},
+		"command line":   {url, "--token-file", "gwj_laptop_PASTED"},
+		"token_in_arg":   {url, "gwj_laptop_PASTED"},
 		"tls_required":   {"http://" + asRemote(g.addr)},
 	} {
 		connect(m, args...).exits(1, want)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"gangway/internal/charset"
 	"gangway/internal/fault"
 	"gangway/internal/mcpserver"
+	"gangway/internal/remote/gateway"
 	"gangway/internal/remote/link"
 )
 
@@ -30,21 +32,27 @@ func connectCommand(flags *shared) *cobra.Command {
 			"later ones may repeat it or leave it out. Further URLs are other gateways of the same cluster.",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, urls []string) (err error) {
+			if slices.ContainsFunc(append(urls, tokenFile), func(text string) bool { return strings.HasPrefix(text, gateway.JoinPrefix) }) {
+				return fault.New(fault.InvalidRequest, "token_in_arguments", "A join token is not taken from the command line, which other users can read.").
+					WithHint("Save it in a file and pass --token-file FILE, or pipe it to --token-file -.")
+			}
 			client := &link.Client{}
 			for _, text := range urls {
-				gateway, err := link.ParseGateway(text, allowHTTP)
+				address, err := link.ParseGateway(text, allowHTTP)
 				if err != nil {
 					return err
 				}
-				client.Gateways = append(client.Gateways, gateway)
+				client.Gateways = append(client.Gateways, address)
 			}
 			if client.Roots, err = readAuthorities(caFile); err != nil {
 				return err
 			}
 			return flags.withWorkspace(cmd, func(a *app.App) error {
 				client.JoinToken, err = readJoinToken(tokenFile, cmd.InOrStdin())
-				// A spent token may be thrown away.
-				if err != nil && (!errors.Is(err, fs.ErrNotExist) || !link.Enrolled(a.Settings.StateDir)) {
+				if errors.Is(err, fs.ErrNotExist) && link.Enrolled(a.Settings.StateDir) {
+					// A spent token may be thrown away, but the name of a new one may be mistyped.
+					a.Log.Info("there is no such token file, so the earlier enrolment stays", "file", tokenFile)
+				} else if err != nil {
 					return err
 				}
 				return connect(cmd.Context(), a, client)

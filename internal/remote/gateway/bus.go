@@ -71,9 +71,10 @@ func (g *Gateway) receive(ctx context.Context, request []byte) []byte {
 		g.links.doubt([]string{name})
 	}
 	peer := g.links.find(name, id)
-	if verb != verbForward || peer == nil {
+	if verb != verbForward || peer == nil || !g.forwarding.TryAcquire(1) {
 		return []byte{notSent}
 	}
+	defer g.forwarding.Release(1)
 	reply, err := peer.Forward(ctx, body)
 	if refusal, coded := errors.AsType[*fault.Error](err); coded && errors.Is(err, link.ErrNotSent) {
 		reply, err = link.EncodeResult(tool.Failure(refusal)), nil

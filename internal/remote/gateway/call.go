@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -25,7 +26,14 @@ func (g *Gateway) Call(ctx context.Context, request dispatch.Request) tool.Resul
 		var abandon context.CancelFunc
 		ctx, abandon = context.WithCancel(ctx)
 		defer abandon()
-		defer context.AfterFunc(request.Disconnected, abandon)()
+		defer context.AfterFunc(request.Disconnected, func() {
+			if g.serving.Err() == nil {
+				abandon()
+			} else {
+				// It is the gateway that is leaving, and the caller can still be told.
+				time.AfterFunc(drainTime, abandon)
+			}
+		})()
 	}
 	result, err := g.call(ctx, request)
 	if err == nil {

@@ -5,11 +5,15 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"math"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"gangway/internal/ident"
 	"gangway/internal/identity"
@@ -30,6 +34,8 @@ const (
 	sweepGap = 5 * time.Minute
 	// strandedAfter is longer than an election, and shorter than the store's own patience.
 	strandedAfter = 15 * time.Second
+	// drainTime is how long a gateway that is stopping waits for replies.
+	drainTime = 3 * time.Second
 )
 
 // Gateway is an [mcpserver.Backend] for hosts, and a [link.Fleet] for machines.
@@ -48,7 +54,11 @@ type Gateway struct {
 	// readers maps an account to the semaphore of its reading calls.
 	readers sync.Map
 
-	open          context.Context
+	// forwarding counts the calls on this gateway's links. Close waits for all of it, which bars more.
+	forwarding *semaphore.Weighted
+
+	// serving ends when the gateway begins to stop, and open with its links.
+	serving, open context.Context
 	shut          context.CancelFunc
 	stopListening func()
 	chores        sync.WaitGroup
@@ -59,10 +69,11 @@ type Gateway struct {
 	unused      map[string]uint64
 }
 
-// Open starts a gateway. ctx bounds only the start.
+// Open starts a gateway. The end of ctx tells it that [Gateway.Close] is near.
 func Open(ctx context.Context, directory *identity.Directory, bus Bus, log *slog.Logger) (g *Gateway, err error) {
 	g = &Gateway{
 		Records: NewRecords(directory), id: ident.New("gateway"), bus: bus, log: log, lastRead: time.Now(),
+		serving: ctx, forwarding: semaphore.NewWeighted(math.MaxInt64),
 		links: &links{doubted: make(chan struct{}, 1), byName: map[string][]*heldLink{}, doubts: map[*heldLink]bool{}},
 	}
 	g.index, g.handlers, g.listMachines = newIndex(g.Records, g.links.doubt), &link.Handlers{Fleet: g, Log: log}, g.declareListMachines()
@@ -91,6 +102,9 @@ func (g *Gateway) Routes(mux *http.ServeMux) { g.handlers.Routes(mux) }
 
 // Close ends the links, whose machines then dial again.
 func (g *Gateway) Close() {
+	draining, giveUp := context.WithTimeout(context.Background(), drainTime)
+	defer giveUp()
+	_ = g.forwarding.Acquire(draining, math.MaxInt64) // The callers of what is left hear of a lost reply.
 	g.shut()
 	g.stopListening()
 	g.chores.Wait()
@@ -113,7 +127,7 @@ func (g *Gateway) repeat(what string, gap time.Duration, wake <-chan struct{}, c
 			err := chore(ctx)
 			cancel()
 			if err != nil && !failing && g.open.Err() == nil {
-				g.log.Warn(what+" failed", "error", err)
+				g.log.Warn(what+" failed", "error", err, "cause", errors.Unwrap(err))
 			}
 			failing = err != nil
 		}
@@ -131,7 +145,7 @@ func (g *Gateway) pollMachines(ctx context.Context) error {
 		g.lastRead = time.Now()
 	} else if time.Since(g.lastRead) > strandedAfter {
 		// No call and no revocation reaches its machines, which another gateway may serve.
-		g.links.closeAll()
+		g.links.endAll(errStranded)
 	}
 	return err
 }

@@ -19,7 +19,12 @@ const (
 	maxDescriptionRunes = 200
 )
 
-var errReplaced = errors.New("the machine has another link")
+// Why a gateway ends a link.
+var (
+	errReplaced = errors.New("the machine has another link; if this repeats, two hosts have copies of one state directory")
+	errRemoved  = errors.New("the machine was removed")
+	errStranded = errors.New("this gateway cannot read its records")
+)
 
 // heldLink is a link that ends at this gateway.
 type heldLink struct {
@@ -75,12 +80,12 @@ func (l *links) find(name, id string) *link.Peer {
 	return nil
 }
 
-func (l *links) closeAll() {
+func (l *links) endAll(why error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, ofMachine := range l.byName {
 		for _, held := range ofMachine {
-			held.peer.Close()
+			held.peer.End(why)
 		}
 	}
 }
@@ -212,8 +217,10 @@ func (g *Gateway) check(held *heldLink) error {
 	switch m, err := g.named(ctx, held.machine.Name); {
 	case err != nil:
 		return err
+	case m.ID != held.machine.ID:
+		held.peer.End(errRemoved)
 	case m.Link.ID != held.id:
-		held.peer.Close()
+		held.peer.End(errReplaced)
 	default:
 		held.peer.Changed()
 	}

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	joinPrefix   = "gwj_"
+	// JoinPrefix begins each join token.
+	JoinPrefix   = "gwj_"
 	maxNameBytes = 63
 )
 
@@ -101,7 +102,7 @@ func (r *Records) Add(ctx context.Context, name string, life time.Duration) (m M
 	if err := checkName(name); err != nil {
 		return m, "", err
 	}
-	joinToken = identity.NewSecret(joinPrefix + name + "_")
+	joinToken = identity.NewSecret(JoinPrefix + name + "_")
 	m, err = r.machines.Update(ctx, name, func(m *Machine, found bool) (time.Time, error) {
 		if m.Enrolled() {
 			return time.Time{}, fault.New(fault.Conflict, "machine_exists", "There is a machine called %s already.", name).
@@ -179,7 +180,7 @@ func sameHash(a, b string) bool {
 
 // Enrol is [link.Fleet.Enrol].
 func (r *Records) Enrol(ctx context.Context, joinToken, credentialHash string) (link.Member, error) {
-	name := identity.NameOf(strings.TrimPrefix(joinToken, joinPrefix))
+	name := identity.NameOf(strings.TrimPrefix(joinToken, JoinPrefix))
 	if checkName(name) != nil {
 		return link.Member{}, link.ErrJoinRefused
 	}

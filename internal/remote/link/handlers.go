@@ -152,7 +152,10 @@ func (h *Handlers) refuse(w http.ResponseWriter, err error) {
 	case errors.Is(err, ErrUnknownMachine):
 		refusal = removed()
 	default:
-		h.Log.Error("the machines' records could not be read", "error", err)
+		// A machine that hangs up is no fault of the records.
+		if !errors.Is(err, context.Canceled) {
+			h.Log.Error("the machines' records could not be read", "error", err)
+		}
 		status, refusal = http.StatusServiceUnavailable, fault.New(fault.Unavailable, "records", "The gateway cannot reach its records.").
 			WithHint("See the gateway's log.")
 	}

@@ -112,7 +112,10 @@ func (p *Peer) Done() <-chan struct{} { return p.wire.alive.Done() }
 func (p *Peer) Err() error { return context.Cause(p.wire.alive) }
 
 // Close ends the link. A machine dials again, and learns then if it was removed.
-func (p *Peer) Close() { p.wire.end(errClosed) }
+func (p *Peer) Close() { p.End(errClosed) }
+
+// End is Close with a reason, which [Peer.Err] then gives.
+func (p *Peer) End(why error) { p.wire.end(why) }
 
 // Changed makes the machine ask [Fleet.Standing] again. Call it when an account
 // was revoked, a grant taken away, the key rotated or the machine removed.
