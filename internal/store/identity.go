@@ -16,8 +16,11 @@ func (l *Ledger) Identity() identity.Store { return identityStore{l} }
 type identityStore struct{ ledger *Ledger }
 
 func (s identityStore) Get(ctx context.Context, key string) (value []byte, revision uint64, err error) {
-	err = s.ledger.read(ctx, func(db *sql.DB) error {
-		return db.QueryRowContext(ctx, `SELECT value, revision FROM identity WHERE key = ? AND expires_at > ?`, key, time.Now().UnixMilli()).Scan(&value, &revision)
+	err = s.ledger.read(ctx, func(*sql.DB) (err error) {
+		if err = ctx.Err(); err == nil {
+			value, revision, err = s.ledger.lookup.get(s.ledger, key)
+		}
+		return err
 	})
 	if errors.Is(err, ErrNotFound) {
 		err = identity.ErrNotFound

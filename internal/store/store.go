@@ -27,7 +27,8 @@ var ErrNotFound = errors.New("no such ledger entry")
 
 // Ledger opens its file on first use, so that start-up does not wait for it.
 type Ledger struct {
-	dir string
+	dir    string
+	lookup lookup
 
 	mu sync.Mutex
 	db *sql.DB
@@ -45,7 +46,7 @@ func (l *Ledger) Close() error {
 	}
 	db := l.db
 	l.db = nil
-	return db.Close()
+	return errors.Join(l.lookup.close(), db.Close())
 }
 
 func (l *Ledger) open(ctx context.Context) (*sql.DB, error) {
@@ -54,15 +55,10 @@ func (l *Ledger) open(ctx context.Context) (*sql.DB, error) {
 	if l.db != nil {
 		return l.db, nil
 	}
-	file := filepath.Join(l.dir, FileName)
-	if err := createPrivate(file); err != nil {
+	if err := createPrivate(filepath.Join(l.dir, FileName)); err != nil {
 		return nil, err
 	}
-	name := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(15000)&_pragma=foreign_keys(on)&_pragma=journal_size_limit(8388608)",
-	}
-	db, err := driver.Open(name.String())
+	db, err := driver.Open(l.address())
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +70,14 @@ func (l *Ledger) open(ctx context.Context) (*sql.DB, error) {
 	}
 	l.db = db
 	return db, nil
+}
+
+func (l *Ledger) address() string {
+	name := url.URL{
+		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Join(l.dir, FileName)), "/"),
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(15000)&_pragma=foreign_keys(on)&_pragma=journal_size_limit(8388608)",
+	}
+	return name.String()
 }
 
 // createPrivate makes the file before SQLite does, which would let others read it.
