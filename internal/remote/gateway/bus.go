@@ -47,7 +47,7 @@ func (g *Gateway) send(ctx context.Context, m Machine, keyring link.Keyring, req
 	if m.Link.ID == "" {
 		return nil, link.ErrNotSent
 	}
-	reply, err := g.bus.Call(ctx, m.Link.Gateway, envelope(verbForward, m, keyring.Sign(m.ID, request)))
+	reply, err := g.deliver(ctx, m.Link.Gateway, envelope(verbForward, m, keyring.Sign(m.ID, request)))
 	switch {
 	case errors.Is(err, relay.ErrNotSent), err == nil && bytes.Equal(reply, []byte{notSent}):
 		return nil, link.ErrNotSent
@@ -57,6 +57,14 @@ func (g *Gateway) send(ctx context.Context, m Machine, keyring link.Keyring, req
 		return nil, link.ErrReplyLost
 	}
 	return reply[:len(reply)-1], nil
+}
+
+// deliver spares the bus a request for this gateway itself.
+func (g *Gateway) deliver(ctx context.Context, gateway string, request []byte) ([]byte, error) {
+	if gateway == g.id {
+		return g.receive(ctx, request), nil
+	}
+	return g.bus.Call(ctx, gateway, request)
 }
 
 // receive serves the other gateways, and this one.
