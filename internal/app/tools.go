@@ -12,6 +12,7 @@ import (
 	"gangway/internal/tools/files"
 	"gangway/internal/tools/git"
 	"gangway/internal/tools/jobs"
+	"gangway/internal/upload"
 )
 
 // registerTools lists the toolsets in the order in which hosts show them.
@@ -19,6 +20,7 @@ func (a *App) registerTools() {
 	a.Dispatcher.Register(files.Tools(files.Engines{
 		Reader:  content.Reader{PDF: pdf.New(filepath.Join(a.Settings.StateDir, "cache", "pdf"))},
 		Journal: a.Journal,
+		Uploads: upload.New(a.Settings.Uploads.Hosts),
 	})...)
 	a.Dispatcher.Register(git.Tools(a.Git)...)
 	a.Dispatcher.Register(jobs.Tools(a.Jobs, a.Shells, a.Settings.Commands)...)

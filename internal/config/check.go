@@ -121,6 +121,7 @@ func (d *document) checkValues() error {
 	check(checkPatterns(d.Protected.Deny), "protected", "deny")
 	check(checkPatterns(d.Protected.Allow), "protected", "allow")
 	d.Sandbox.check(check)
+	d.Uploads.check(check)
 	d.Advisor.check(check)
 	d.Agents.check(check)
 	d.Approval.check(check)

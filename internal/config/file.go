@@ -34,6 +34,7 @@ type File struct {
 	Protected  Protected            `toml:"protected"`
 	Sandbox    Sandbox              `toml:"sandbox"`
 	Undo       Undo                 `toml:"undo"`
+	Uploads    Uploads              `toml:"uploads"`
 	Jobs       Jobs                 `toml:"jobs"`
 	Agents     Agents               `toml:"agents"`
 	Approval   Approval             `toml:"approval"`

@@ -56,6 +56,7 @@ type Settings struct {
 	Commands    map[string]Command
 	Sandbox     Sandbox
 	Approval    Approval
+	Uploads     Uploads
 	Undo        Undo
 	Jobs        Jobs
 	Agents      Agents
@@ -87,7 +88,7 @@ func Load(flags Flags) (*Settings, error) {
 		Protocol: cmp.Or(flags.Protocol, doc.Protocol, ProtocolAny),
 		LogLevel: cmp.Or(flags.LogLevel, doc.LogLevel, "info"),
 		Env:      flags.Env, ConfigFile: doc.path, ConfigFound: found, Home: places.home,
-		Advisor: doc.Advisor, Commands: doc.Commands, Sandbox: doc.sandbox(places), Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
+		Advisor: doc.Advisor, Commands: doc.Commands, Sandbox: doc.sandbox(places), Uploads: doc.Uploads, Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
 		Agents: doc.Agents, OAuth: doc.OAuth, Serve: doc.serve(flags.Env, places), preparations: map[string]Preparation{},
 	}
 	settings.Approval = doc.Approval

@@ -60,7 +60,7 @@ func (c Catalogue) Offers(name string) bool {
 func Describe(t *tool.Tool) Tool {
 	described := Tool{
 		Name: t.Name, Description: t.Description, Toolset: t.Toolset, Effect: t.Effect, Needs: t.Needs(),
-		Destructive: t.Destructive, Idempotent: t.Idempotent, OpenWorld: t.OpenWorld,
+		Destructive: t.Destructive, Idempotent: t.Idempotent, OpenWorld: t.OpenWorld, Meta: t.Meta,
 	}
 	described.InputSchema, _ = tool.Encode(t.InputSchema()) // Schemas always encode.
 	if output := t.OutputSchema(); output != nil {

@@ -68,6 +68,8 @@ type Spec struct {
 	// OpenWorld tools may reach beyond this machine.
 	OpenWorld bool
 	Lane      Lane
+	// Meta is for the extensions of hosts.
+	Meta map[string]any
 }
 
 // Needs is the weakest profile that may call the tool.

@@ -5,12 +5,15 @@ import (
 	"gangway/internal/change"
 	"gangway/internal/content"
 	"gangway/internal/tool"
+	"gangway/internal/upload"
 )
 
 // Engines do the work behind the tools.
 type Engines struct {
 	Reader  content.Reader
 	Journal *change.Journal
+	// Uploads is nil unless the owner has named hosts.
+	Uploads *upload.Fetcher
 }
 
 // Tools declares the files toolset.
@@ -20,7 +23,7 @@ func Tools(engines Engines) []*tool.Tool {
 		readFiles(engines.Reader),
 		listFiles(),
 		searchText(),
-		writeFile(engines.Journal),
+		writeFile(engines.Journal, engines.Uploads),
 		editFile(engines.Journal),
 		applyPatch(engines.Journal),
 		manageFiles(engines.Journal),

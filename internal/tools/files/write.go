@@ -12,6 +12,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
+	"gangway/internal/upload"
 )
 
 type writeInput struct {
@@ -31,42 +32,64 @@ type writeOutput struct {
 	Kept []string `json:"kept,omitempty"`
 }
 
-func writeFile(journal *change.Journal) *tool.Tool {
-	return tool.Structured(tool.Spec{
+func writeSpec() tool.Spec {
+	return tool.Spec{
 		Name: "write_file", Toolset: tool.Files, Effect: policy.Write, Destructive: true,
 		Description: "Write a whole file, making parent folders. An existing file needs mode, and keeps its encoding and line endings.",
-	}, func(ctx context.Context, call *tool.Call, in writeInput) (out writeOutput, err error) {
-		if (in.Content == nil) == (in.ContentBase64 == nil) {
-			return out, fault.New(fault.InvalidRequest, "invalid_arguments", "Exactly one of content and content_base64 is needed.").
-				WithHint(`Send text as content; "" makes an empty file.`)
-		}
-		if endsInSeparator(in.Path) {
-			return out, fault.New(fault.InvalidRequest, "not_a_file", "The path ends in a slash, so it names a folder.").
-				WithHint("Add the file's name, or make a folder with manage_files.")
-		}
-		view, err := call.View(in.Workspace)
-		if err != nil {
-			return out, err
-		}
-		at, err := view.Resolve(in.Path)
-		if err != nil {
-			return out, err
-		}
-		out.Receipt, err = journal.Apply(ctx, change.Request{CallID: call.ID, Tool: "write_file", View: view}, func(plan *change.Plan) error {
-			file, err := plan.Load(at)
-			if err != nil {
-				return err
-			}
-			if err := cmp.Or(in.checkMode(file), file.Expect(in.ExpectedSHA256)); err != nil {
-				return err
-			}
-			content, kept, err := in.newContent(file.Content())
-			file.Write(content)
-			out.SHA256, out.Size, out.Kept = file.SHA256(), len(content), kept
-			return err
-		})
-		return out, err
+	}
+}
+
+func writeFile(journal *change.Journal, uploads *upload.Fetcher) *tool.Tool {
+	if uploads != nil {
+		return writeUploads(journal, uploads)
+	}
+	return tool.Structured(writeSpec(), func(ctx context.Context, call *tool.Call, in writeInput) (writeOutput, error) {
+		return in.write(ctx, call, journal, nil)
 	})
+}
+
+// write takes the content from fetch, if that is set.
+func (in writeInput) write(ctx context.Context, call *tool.Call, journal *change.Journal, fetch func() ([]byte, error)) (out writeOutput, err error) {
+	switch {
+	case fetch != nil && (in.Content != nil || in.ContentBase64 != nil):
+		return out, fault.New(fault.InvalidRequest, "invalid_arguments", "file takes the place of content and content_base64.").WithHint("Send only one of them.")
+	case fetch == nil && (in.Content == nil) == (in.ContentBase64 == nil):
+		return out, fault.New(fault.InvalidRequest, "invalid_arguments", "Exactly one of content and content_base64 is needed.").
+			WithHint(`Send text as content; "" makes an empty file.`)
+	}
+	if endsInSeparator(in.Path) {
+		return out, fault.New(fault.InvalidRequest, "not_a_file", "The path ends in a slash, so it names a folder.").
+			WithHint("Add the file's name, or make a folder with manage_files.")
+	}
+	view, err := call.View(in.Workspace)
+	if err != nil {
+		return out, err
+	}
+	at, err := view.Resolve(in.Path)
+	if err != nil {
+		return out, err
+	}
+	var fetched []byte
+	if fetch != nil {
+		// Before the write lock is taken, which others wait for.
+		if fetched, err = fetch(); err != nil {
+			return out, err
+		}
+	}
+	out.Receipt, err = journal.Apply(ctx, change.Request{CallID: call.ID, Tool: "write_file", View: view}, func(plan *change.Plan) error {
+		file, err := plan.Load(at)
+		if err != nil {
+			return err
+		}
+		if err := cmp.Or(in.checkMode(file), file.Expect(in.ExpectedSHA256)); err != nil {
+			return err
+		}
+		content, kept, err := in.newContent(file.Content(), fetched)
+		file.Write(content)
+		out.SHA256, out.Size, out.Kept = file.SHA256(), len(content), kept
+		return err
+	})
+	return out, err
 }
 
 func endsInSeparator(path string) bool { return path != "" && os.IsPathSeparator(path[len(path)-1]) }
@@ -79,9 +102,11 @@ func (in writeInput) checkMode(file *change.File) error {
 		WithHint(`Use edit_file to change a part, mode "overwrite" to replace it, or mode "append" to add to it.`).WithPath(file.Path.String())
 }
 
-func (in writeInput) newContent(old []byte) (content []byte, kept []string, err error) {
+func (in writeInput) newContent(old, fetched []byte) (content []byte, kept []string, err error) {
 	if in.Content != nil {
 		content, kept, err = charset.Fit(*in.Content, old, in.Mode == "append")
+	} else if in.ContentBase64 == nil {
+		content = fetched
 	} else if content, err = base64.StdEncoding.DecodeString(*in.ContentBase64); err != nil {
 		err = fault.New(fault.InvalidRequest, "invalid_base64", "content_base64 is not Base64: %v.", err).
 			WithHint("Use the standard alphabet with padding, and no data: prefix.")

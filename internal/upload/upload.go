@@ -1,0 +1,102 @@
+// Package upload fetches the files that a hosted assistant passes by URL.
+package upload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"gangway/internal/fault"
+	"gangway/internal/platform/outbound"
+)
+
+// timeout leaves a call time to write before its host gives up.
+const (
+	timeout      = 45 * time.Second
+	maxRedirects = 5
+)
+
+// Fetcher downloads from the owner's hosts alone.
+type Fetcher struct {
+	hosts []string
+	web   *http.Client
+}
+
+// New is nil without hosts. Each is a name, *.name for those below it, or
+// host:port, which alone may be a private address.
+func New(hosts []string) *Fetcher {
+	if len(hosts) == 0 {
+		return nil
+	}
+	f := &Fetcher{hosts: hosts, web: outbound.Client(timeout, hosts)}
+	f.web.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
+		// The first URL is signed, and so is nobody else's to see.
+		next.Header.Del("Referer")
+		if len(earlier) > maxRedirects {
+			return failed("it was redirected too often")
+		}
+		return f.check(next.URL)
+	}
+	return f
+}
+
+func (f *Fetcher) check(address *url.URL) error {
+	name, port := strings.ToLower(address.Hostname()), cmp.Or(address.Port(), "443")
+	listed := slices.ContainsFunc(f.hosts, func(host string) bool {
+		host = strings.ToLower(host)
+		suffix, below := strings.CutPrefix(host, "*")
+		return host == name+":"+port || port == "443" && (host == name || below && strings.HasSuffix(name, suffix))
+	})
+	if !listed || address.Scheme != "https" || address.User != nil {
+		return fault.New(fault.PolicyDenied, "upload_host", "Files are fetched only over HTTPS from the owner's hosts, and %.100q is not that.", address.Scheme+"://"+address.Host).
+			WithHint("Send content or content_base64, or ask the owner to add the host to [uploads] hosts.")
+	}
+	return nil
+}
+
+// Fetch returns a whole file of at most limit bytes. No error repeats the URL's path or query.
+func (f *Fetcher) Fetch(ctx context.Context, address string, limit int64) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, fault.New(fault.InvalidRequest, "invalid_url", "download_url is not a URL.").WithHint("Attach the file again.")
+	}
+	if err := f.check(request.URL); err != nil {
+		return nil, err
+	}
+	// The transport would unpack a file that is stored compressed.
+	request.Header.Set("Accept-Encoding", "identity")
+	response, err := f.web.Do(request)
+	if err != nil {
+		if refusal, ok := errors.AsType[*fault.Error](err); ok {
+			return nil, refusal
+		}
+		return nil, cmp.Or[error](ctx.Err(), failed("its host could not be reached").WithCause(errors.Unwrap(err)))
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, failed("its host answered " + http.StatusText(response.StatusCode)).WithRetry(response.StatusCode >= http.StatusInternalServerError)
+	}
+	tooLarge := fault.New(fault.LimitExceeded, "write_limit", "The file is larger than %d MiB.", limit>>20).WithHint("Send a smaller file.")
+	if response.ContentLength > limit {
+		return nil, tooLarge
+	}
+	content, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
+	switch {
+	case err != nil:
+		return nil, cmp.Or[error](ctx.Err(), failed("it broke off").WithCause(err))
+	case int64(len(content)) > limit:
+		return nil, tooLarge
+	}
+	return content, nil
+}
+
+func failed(why string) *fault.Error {
+	return fault.New(fault.NetworkError, "upload_failed", "The file was not fetched, as %s. Nothing was written.", why).
+		WithHint("Its link may have expired: attach the file again.")
+}
