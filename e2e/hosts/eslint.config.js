@@ -4,4 +4,5 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   { languageOptions: { globals: globals.nodeBuiltin }, rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
+  { files: ["internal/**"], languageOptions: { globals: globals.browser } },
 ];

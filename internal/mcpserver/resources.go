@@ -66,6 +66,9 @@ func (h *handler) listResources(ctx context.Context, catalogue Catalogue) *mcp.L
 }
 
 func (h *handler) readResource(ctx context.Context, uri string) (mcp.Result, error) {
+	if uri == monitorURI {
+		return readMonitor(), nil
+	}
 	alias, name, ok := workspace.ParseURI(uri)
 	if !ok {
 		return nil, mcp.ResourceNotFoundError(uri)

@@ -97,7 +97,7 @@ func (h *handler) describe(ctx context.Context, method string, request mcp.Reque
 		refusal := tool.Failure(fault.From(err))
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: refusal.Err.Message + " " + refusal.Err.Hint, Data: refusal.Facts}
 	}
-	switch request.(type) {
+	switch request := request.(type) {
 	case *mcp.ServerRequest[*mcp.DiscoverParams]:
 		// The SDK would mark the session initialized, and then refuse a
 		// host that probes with discover and falls back to initialize.
@@ -105,7 +105,7 @@ func (h *handler) describe(ctx context.Context, method string, request mcp.Reque
 			Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: withTasks(capabilities()), Instructions: catalogue.instructions(),
 		}, nil
 	case *mcp.ListToolsRequest:
-		return &mcp.ListToolsResult{Cacheable: uncached(), Tools: renderTools(catalogue.Tools)}, nil
+		return &mcp.ListToolsResult{Cacheable: uncached(), Tools: withMonitor(renderTools(catalogue.Tools), request.ClientCapabilities())}, nil
 	case *mcp.ListResourcesRequest:
 		return h.listResources(ctx, catalogue), nil
 	case *mcp.ListResourceTemplatesRequest:
