@@ -72,6 +72,8 @@ func newRoot(flags *shared) *cobra.Command {
 	set.BoolVar(&flags.json, "json", false, "print JSON")
 	root.AddCommand(
 		stdioCommand(flags),
+		c2cCommand(flags),
+		agentSocketCommand(flags),
 		serveCommand(flags),
 		connectCommand(flags),
 		callCommand(flags),

@@ -1,23 +1,40 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"os"
+	"sync"
+
 	"github.com/spf13/cobra"
 
 	"gangway/internal/app"
 	"gangway/internal/identity"
 	"gangway/internal/mcpserver"
+	"gangway/internal/remote/socket"
 )
 
 func serveCommand(flags *shared) *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Serve MCP over HTTP, behind OAuth", Args: cobra.NoArgs}
 	front := addFrontFlags(cmd)
+	agents := cmd.Flags().String("agent-socket", "", "add the task tools of gangway agent-socket at this `PATH` (default $GANGWAY_AGENT_SOCKET)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return flags.withWorkspace(cmd, func(a *app.App) error {
 			if err := a.SettleRevocations(cmd.Context()); err != nil {
 				a.Log.Warn("the work of a revoked account was not stopped", "error", err)
 			}
 			a.Jobs.KeepSpare()
-			return front.serve(cmd, a, identity.NewDirectory(a.Ledger.Identity()), mcpserver.Local(a.Dispatcher), nil)
+			accounts, backend := identity.NewDirectory(a.Ledger.Identity()), mcpserver.Local(a.Dispatcher)
+			if path := cmp.Or(*agents, os.Getenv("GANGWAY_AGENT_SOCKET")); path != "" {
+				guest := &socket.Guest{Machine: backend, Path: path, Directory: accounts, Log: a.Log}
+				var watching sync.WaitGroup
+				defer watching.Wait()
+				ctx, stop := context.WithCancel(cmd.Context())
+				defer stop()
+				watching.Go(func() { guest.Watch(ctx) })
+				backend = guest
+			}
+			return front.serve(cmd, a, accounts, backend, nil)
 		})
 	}
 	return cmd

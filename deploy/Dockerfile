@@ -1,0 +1,18 @@
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY cmd cmd
+COPY internal internal
+RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /out/gangway ./cmd/gangway && mkdir /out/state
+
+# No shell and no git: there is nothing to run but the server.
+FROM scratch
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out/gangway /gangway
+COPY --from=build --chown=10001:10001 /out/state /state
+ENV GANGWAY_STATE_DIR=/state
+USER 10001:10001
+EXPOSE 8090
+ENTRYPOINT ["/gangway"]
+CMD ["serve", "--listen=0.0.0.0:8090", "--workspace=/work", "--profile=edit", "--toolsets=files"]

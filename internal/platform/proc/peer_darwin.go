@@ -1,0 +1,14 @@
+package proc
+
+import "golang.org/x/sys/unix"
+
+// KnowsPeers says whether [PeerUID] can work here.
+const KnowsPeers = true
+
+func peerUID(fd int) (int, error) {
+	peer, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
+	if err != nil {
+		return -1, err
+	}
+	return int(peer.Uid), nil
+}
