@@ -26,6 +26,9 @@ type Scope struct {
 func (s Scope) Check() error {
 	for _, entry := range slices.Concat(s.Allowed, s.Forbidden) {
 		if !filepath.IsLocal(filepath.FromSlash(entry)) {
+			if filepath.IsAbs(entry) {
+				entry = "…/" + filepath.Base(entry) // An error shows no host path.
+			}
 			return fault.New(fault.InvalidRequest, "invalid_scope", "The scope entry %.200q is not a path inside the workspace.", entry).
 				WithHint(`Send paths relative to the workspace, such as "src" or "docs/a.md". "." is everything.`)
 		}
