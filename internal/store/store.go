@@ -73,9 +73,12 @@ func (l *Ledger) open(ctx context.Context) (*sql.DB, error) {
 }
 
 func (l *Ledger) address() string {
+	file := filepath.Join(l.dir, FileName)
 	name := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(filepath.Join(l.dir, FileName)), "/"),
-		RawQuery: "_txlock=immediate&_pragma=busy_timeout(15000)&_pragma=foreign_keys(on)&_pragma=journal_size_limit(8388608)",
+		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"),
+		RawQuery: "_txlock=immediate&_pragma=busy_timeout(15000)&_pragma=foreign_keys(on)&_pragma=journal_size_limit(8388608)" +
+			// Or others could read the write-ahead log. SQLite takes no + for a space.
+			"&modeof=" + strings.ReplaceAll(url.QueryEscape(file), "+", "%20"),
 	}
 	return name.String()
 }
