@@ -83,7 +83,7 @@ func TestBadCommandsChangeNothing(t *testing.T) {
 		"account add bo --role admin": "unknown role", "account role ada editor": "last_owner", "account disable ada": "last_owner",
 		"account remove ada": "last_owner", "account enable bo": "account_not_found", "account clients bo": "account_not_found",
 		"account revoke-client none": "client_not_found", "token create --account bo": "account_not_found", "token revoke none": "token_not_found",
-		"account delete ada": "unknown command", "token remove none": "unknown command",
+		"account delete ada": "unknown command", "token remove none": "unknown command", "account role ada": "role NAME ROLE",
 	} {
 		refused(t, m.Gangway(strings.Fields(line)...), reason)
 	}

@@ -40,13 +40,12 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 
 	flags := &shared{}
-	root := newRoot(flags)
-	err := root.ExecuteContext(ctx)
+	cmd, err := newRoot(flags).ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
 	if !errors.Is(err, errReported) {
-		flags.report(root, err)
+		flags.report(cmd, err)
 	}
 	return 1
 }
@@ -131,18 +130,18 @@ func (s *shared) withWorkspace(cmd *cobra.Command, run func(*app.App) error) err
 	})
 }
 
-func (s *shared) report(root *cobra.Command, err error) {
+func (s *shared) report(cmd *cobra.Command, err error) {
 	coded, ok := errors.AsType[*fault.Error](err)
 	if !ok {
-		coded = fault.New(fault.InvalidRequest, "usage", "%v", err).WithHint("See gangway --help.")
+		coded = fault.New(fault.InvalidRequest, "usage", "%v", err).WithHint("Usage: %s. See %s --help.", cmd.UseLine(), cmd.CommandPath())
 	}
 	if s.json {
-		fmt.Fprintf(root.OutOrStdout(), "%s\n", charset.VisibleJSON(tool.Failure(coded).Facts))
+		fmt.Fprintf(cmd.OutOrStdout(), "%s\n", charset.VisibleJSON(tool.Failure(coded).Facts))
 		return
 	}
-	fmt.Fprintf(root.ErrOrStderr(), "gangway: %s (%s: %s)\n%s\n", charset.VisibleLines(coded.Message), coded.Code, coded.Details.Reason, charset.VisibleLines(coded.Hint))
+	fmt.Fprintf(cmd.ErrOrStderr(), "gangway: %s (%s: %s)\n%s\n", charset.VisibleLines(coded.Message), coded.Code, coded.Details.Reason, charset.VisibleLines(coded.Hint))
 	if cause := coded.Unwrap(); cause != nil && coded.Code != fault.InvalidRequest {
-		fmt.Fprintf(root.ErrOrStderr(), "Cause: %s\n", charset.VisibleLines(cause.Error()))
+		fmt.Fprintf(cmd.ErrOrStderr(), "Cause: %s\n", charset.VisibleLines(cause.Error()))
 	}
 }
 
