@@ -3,9 +3,11 @@ package mcpserver
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
@@ -47,7 +49,7 @@ type HTTP struct {
 
 // NewHTTP returns transports whose waits and streams end with ctx.
 func NewHTTP(ctx context.Context, options Options, limits SessionLimits) *HTTP {
-	h := &HTTP{options: options, draining: ctx, sessions: &sessions{SessionLimits: limits, byID: map[string]*session{}}}
+	h := &HTTP{options: options, draining: ctx, sessions: &sessions{SessionLimits: limits, issuer: rand.Text(), byID: map[string]*session{}}}
 	h.working, h.stopWork = context.WithCancel(context.WithoutCancel(ctx))
 	shared := h.newServer("")
 	// Package web checks Host, in a way that works behind a tunnel.
@@ -90,6 +92,7 @@ type visit struct {
 	// cancelled ends when a request without a session is withdrawn.
 	cancelled context.Context
 	cancel    context.CancelCauseFunc
+	withdrawn atomic.Bool
 }
 
 type visitContextKey struct{}
@@ -115,6 +118,7 @@ func (h *HTTP) newServer(sessionID string) *mcp.Server {
 			h.running.RLock()
 			defer h.running.RUnlock()
 			v := visitOf(request)
+			defer func() { v.withdrawn.Store(isWithdrawn(ctx) || v.cancelled.Err() != nil) }()
 			return v.budget.replies.counting(endingWith(h.working)(endingWith(v.cancelled)(next)))(ctx, method, request)
 		}
 	})
@@ -164,6 +168,10 @@ func (h *HTTP) ServeStreamable(w http.ResponseWriter, r *http.Request, caller po
 	inner := r.Clone(context.WithValue(ctx, visitContextKey{}, v))
 	inner.Header.Set("Authorization", "Bearer checked")
 	inner.Body = io.NopCloser(bytes.NewReader(body))
+	// The other calls of a batch still need their replies.
+	if !bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
+		w = silencing{w, v}
+	}
 	next.ServeHTTP(w, inner)
 }
 
@@ -172,7 +180,8 @@ func (h *HTTP) sessionFor(w http.ResponseWriter, r *http.Request, caller policy.
 	if r.Header.Get(revisionHeader) >= CurrentRevision {
 		return nil, checkTaskName(w, r, body)
 	}
-	if id := r.Header.Get(sessionHeader); id != "" {
+	// Few clients start again after a 404, and all but forms works with no session.
+	if id := r.Header.Get(sessionHeader); id != "" && !h.sessions.isForeign(id) {
 		if s = h.sessions.enter(id, caller, false); s == nil {
 			refuseSession(w)
 			return nil, false
@@ -188,7 +197,7 @@ func (h *HTTP) sessionFor(w http.ResponseWriter, r *http.Request, caller policy.
 			jsonrpc.Error{Code: mcp.CodeUnsupportedProtocolVersion, Message: currentOnlyAdvice, Data: unsupportedRevision(initialize)})
 		return nil, false
 	}
-	s = newSession(h.draining, caller)
+	s = h.sessions.fresh(h.draining, caller)
 	s.server = h.newServer(s.id)
 	h.sessions.add(s)
 	return s, true

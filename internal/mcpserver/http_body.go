@@ -20,7 +20,10 @@ import (
 	"gangway/internal/tool"
 )
 
-const admissionPatience = 10 * time.Second
+const (
+	admissionPatience = 10 * time.Second
+	glimpsePatience   = 500 * time.Millisecond
+)
 
 // budget bounds the memory that one account's requests and unread replies hold.
 type budget struct {
@@ -41,11 +44,14 @@ func (h *HTTP) budgetOf(caller policy.Caller) *budget {
 
 // read is not ok if it has refused the request.
 func (b *budget) read(w http.ResponseWriter, r *http.Request) (body []byte, release func(), ok bool) {
+	var received []byte
+	// A client may drop its whole session over a refusal that names no request.
 	refuse := func(status int, message string) {
-		refuseHTTP(w, status, nil, jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: message})
+		refuseHTTP(w, status, findID(received), jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: message})
 	}
 	reserved := r.ContentLength + messageOverhead
 	if r.ContentLength > tool.MaxRequestBytes {
+		received = glimpse(w, r)
 		refuse(http.StatusRequestEntityTooLarge, tooLargeAdvice)
 		return nil, nil, false
 	} else if r.ContentLength < 0 {
@@ -56,11 +62,11 @@ func (b *budget) read(w http.ResponseWriter, r *http.Request) (body []byte, rele
 		refuse(http.StatusTooManyRequests, "This account has 64 MiB of requests unanswered. Nothing ran: send it again when some have finished.")
 		return nil, nil, false
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, tool.MaxRequestBytes))
+	received, err := io.ReadAll(http.MaxBytesReader(w, r.Body, tool.MaxRequestBytes))
 	if err == nil {
-		held := int64(len(body)) + messageOverhead
+		held := int64(len(received)) + messageOverhead
 		b.requests.Release(reserved - held)
-		return body, func() { b.requests.Release(held) }, true
+		return received, func() { b.requests.Release(held) }, true
 	}
 	b.requests.Release(reserved)
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
@@ -71,6 +77,28 @@ func (b *budget) read(w http.ResponseWriter, r *http.Request) (body []byte, rele
 		refuse(http.StatusBadRequest, "The request was cut short. Nothing ran: send it again.")
 	}
 	return nil, nil, false
+}
+
+// glimpse is the start of a body that will not be read, as far as it comes at once.
+func glimpse(w http.ResponseWriter, r *http.Request) []byte {
+	// Reading would invite the client to send it all.
+	if r.Header.Get("Expect") != "" {
+		return nil
+	}
+	read := make(chan []byte, 1)
+	go func() {
+		start := make([]byte, longestIDMember)
+		n, _ := r.Body.Read(start) // The request is refused either way.
+		read <- start[:n]
+	}()
+	for {
+		select {
+		case start := <-read:
+			return start
+		case <-time.After(glimpsePatience):
+			_ = http.NewResponseController(w).SetReadDeadline(time.Now()) // Only a closed connection fails, and so does its read.
+		}
+	}
 }
 
 func (b *budget) admit(ctx context.Context, size int64) bool {

@@ -2,6 +2,7 @@ package mcpserver
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"sync"
 
@@ -55,6 +56,21 @@ func (c *calls) withdraw(credential string, id jsonrpc.ID) {
 	if found := c.pending[callKey{credential, id}]; len(found) == 1 {
 		found[0].cancel(tool.ErrWithdrawn)
 	}
+}
+
+// silencing drops the reply to a cancelled request, as the protocol asks. The SDK would send it.
+type silencing struct {
+	http.ResponseWriter
+	visit *visit
+}
+
+func (s silencing) Unwrap() http.ResponseWriter { return s.ResponseWriter }
+
+func (s silencing) Write(p []byte) (int, error) {
+	if s.visit.withdrawn.Load() {
+		return len(p), nil
+	}
+	return s.ResponseWriter.Write(p)
 }
 
 func cancelledID(body []byte) (id jsonrpc.ID, found bool) {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,16 +38,24 @@ type session struct {
 	expiry   *time.Timer
 }
 
-func newSession(ctx context.Context, caller policy.Caller) *session {
-	s := &session{id: rand.Text(), caller: caller}
+func (t *sessions) fresh(ctx context.Context, caller policy.Caller) *session {
+	s := &session{id: t.issuer + "." + rand.Text(), caller: caller}
 	s.open, s.end = context.WithCancel(ctx)
 	return s
 }
 
 type sessions struct {
 	SessionLimits
-	mu   sync.Mutex
-	byID map[string]*session
+	// issuer starts every id of this process.
+	issuer string
+	mu     sync.Mutex
+	byID   map[string]*session
+}
+
+// isForeign reports whether another gateway, or this server before a restart, gave out an id.
+func (t *sessions) isForeign(id string) bool {
+	issuer, rest, _ := strings.Cut(id, ".")
+	return issuer != t.issuer && len(issuer) == len(t.issuer) && len(rest) == len(t.issuer)
 }
 
 // add also enters the session.

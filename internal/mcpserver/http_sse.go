@@ -35,7 +35,7 @@ func (h *HTTP) streamEvents(w http.ResponseWriter, r *http.Request, caller polic
 	h.running.RLock()
 	defer h.running.RUnlock()
 	in, input := io.Pipe()
-	s := newSession(h.draining, caller)
+	s := h.sessions.fresh(h.draining, caller)
 	s.input = input
 	h.sessions.add(s)
 	defer h.sessions.leave(s)

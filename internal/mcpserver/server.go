@@ -67,6 +67,14 @@ func capabilities() *mcp.ServerCapabilities {
 	return &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}}
 }
 
+// currentCapabilities has prompts, though there are none, as that revision's
+// conformance suite wants every list answered, and only what is declared.
+func currentCapabilities() *mcp.ServerCapabilities {
+	declared := withTasks(capabilities())
+	declared.Prompts = &mcp.PromptCapabilities{}
+	return declared
+}
+
 // uncached tells hosts to keep nothing, as what a caller may see can change.
 func uncached() mcp.Cacheable { return mcp.Cacheable{TTLMs: 0, CacheScope: "private"} }
 
@@ -80,8 +88,11 @@ func (h *handler) route(ctx context.Context, method string, request mcp.Request,
 		return h.answerTask(ctx, method, request)
 	case *mcp.ReadResourceRequest:
 		return h.readResource(ctx, request.Params.URI)
-	case *mcp.ListPromptsRequest, *mcp.GetPromptRequest:
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Gangway has no prompts"}
+	case *mcp.ListPromptsRequest:
+		if request.ProtocolVersion() < CurrentRevision {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}
+		}
+		return &mcp.ListPromptsResult{Cacheable: uncached(), Prompts: []*mcp.Prompt{}}, nil
 	case *mcp.ServerRequest[*mcp.InitializeParams], *mcp.ServerRequest[*mcp.DiscoverParams],
 		*mcp.ListToolsRequest, *mcp.ListResourcesRequest, *mcp.ListResourceTemplatesRequest:
 		return h.describe(ctx, method, request, next)
@@ -102,7 +113,7 @@ func (h *handler) describe(ctx context.Context, method string, request mcp.Reque
 		// The SDK would mark the session initialized, and then refuse a
 		// host that probes with discover and falls back to initialize.
 		return &mcp.DiscoverResult{
-			Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: withTasks(capabilities()), Instructions: catalogue.instructions(),
+			Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: currentCapabilities(), Instructions: catalogue.instructions(),
 		}, nil
 	case *mcp.ListToolsRequest:
 		return &mcp.ListToolsResult{Cacheable: uncached(), Tools: withMonitor(renderTools(catalogue.Tools), request.ClientCapabilities())}, nil

@@ -58,13 +58,18 @@ func (h *handler) callTool(ctx context.Context, call *mcp.CallToolRequest) mcp.R
 	return Render(result)
 }
 
-// markingWithdrawal tells notifications/cancelled from every other end of a
+// isWithdrawn tells notifications/cancelled from every other end of a
 // request. The SDK exports no type for it, only this wording.
+func isWithdrawn(request context.Context) bool {
+	cause := context.Cause(request)
+	return cause != nil && strings.HasPrefix(cause.Error(), "request cancelled by the peer")
+}
+
 func markingWithdrawal(request context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(request))
 	unwatch := context.AfterFunc(request, func() {
 		cause := context.Cause(request)
-		if strings.HasPrefix(cause.Error(), "request cancelled by the peer") {
+		if isWithdrawn(request) {
 			cause = tool.ErrWithdrawn
 		}
 		cancel(cause)
