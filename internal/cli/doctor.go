@@ -15,7 +15,7 @@ import (
 )
 
 func doctorCommand(flags *shared) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check this machine, with a remedy for each failure",
 		Long:  "Try out files, git, processes, the configuration and the ledger, and look at the hosts.\nExit 1 if a check fails. A warning is about something optional.",
@@ -36,6 +36,8 @@ func doctorCommand(flags *shared) *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().String("public-url", "", "also check this `URL` as a connector would (default: that of the running server)")
+	return cmd
 }
 
 // examine goes on with the defaults when the configuration is broken.
@@ -62,6 +64,7 @@ func examine(cmd *cobra.Command, flags config.Flags) (health.Report, error) {
 	machine := a.Health()
 	machine.ConfigError = broken
 	checks := machine.Doctor(cmd.Context()).Checks
+	checks = append(checks, checkURL(cmd, a)...)
 	checks = append(checks, linkChecks(settings.StateDir)...)
 	return health.NewReport(checks...), cmd.Context().Err()
 }

@@ -64,6 +64,7 @@ func (f *frontFlags) serve(cmd *cobra.Command, a *app.App, accounts *identity.Di
 	if err != nil {
 		return err
 	}
+	defer front.Announce(a.Settings.StateDir)()
 	started := startNotice{URL: front.PublicURL + web.MCPPath, Listen: front.Address()}
 	if password != "" {
 		started.Account = identity.NameOf(owner.ID)
