@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -11,6 +12,8 @@ import (
 
 	"golang.org/x/crypto/acme"
 	"golang.org/x/crypto/acme/autocert"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // tlsConfig is nil where a proxy does TLS, or on loopback.
@@ -21,6 +24,8 @@ func (f *Front) tlsConfig(stateDir string) (*tls.Config, error) {
 		return nil, nil
 	case files && s.ACME:
 		return nil, badSetting("A certificate comes from files or by ACME, not both.").WithHint("Drop --acme, or --tls-cert and --tls-key.")
+	case files && (s.TLSCert == "" || s.TLSKey == ""):
+		return nil, badSetting("A certificate needs its chain and its key.").WithHint("Give both --tls-cert and --tls-key.")
 	case strings.HasPrefix(f.PublicURL, "http:"):
 		return nil, badSetting("With TLS the public URL must be https.").WithHint("Correct --public-url.")
 	case s.ACME:
@@ -67,11 +72,28 @@ type keyPair struct {
 
 func (k *keyPair) load() error {
 	k.readAt = time.Now()
-	certificate, err := tls.LoadX509KeyPair(k.certFile, k.keyFile)
+	chain, err := readText(k.certFile)
+	if err != nil {
+		return err
+	}
+	key, err := readText(k.keyFile)
+	if err != nil {
+		return err
+	}
+	certificate, err := tls.X509KeyPair(chain, key)
 	if err == nil {
 		k.certificate = &certificate
 	}
 	return err
+}
+
+// readText drops a byte order mark, behind which a PEM decoder would miss the first block.
+func readText(name string) ([]byte, error) {
+	content, err := os.ReadFile(name)
+	if err == nil {
+		content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	}
+	return content, err
 }
 
 // current keeps the last good pair while a renewal is half written.
