@@ -55,6 +55,12 @@ need_pwsh() {
     lacking "pwsh. Install PowerShell 7, or micromamba."
 }
 
+# Pebble is Let's Encrypt's own ACME server for tests.
+need_pebble() {
+  have pebble || GOBIN="$root/.cache/bin" go install github.com/letsencrypt/pebble/v2/cmd/pebble@v2.10.3 ||
+    lacking "pebble, which go install could not build."
+}
+
 node_is_new() {
   have node && have npm && node -e 'const [major, minor] = process.versions.node.split("."); process.exit(major * 1000 + +minor >= 22019 ? 0 : 1)'
 }

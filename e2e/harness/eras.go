@@ -23,12 +23,12 @@ func (m *Machine) StartAs(revision string, options *mcp.ClientOptions, flags ...
 	m.T.Helper()
 	cmd := m.Command(Binary(m.T), append([]string{"stdio"}, flags...)...)
 	cmd.Stderr = m.T.Output()
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "harness", Version: "1"}, options).
-		Connect(context.Background(), &mcp.CommandTransport{Command: cmd}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	client := mcp.NewClient(&mcp.Implementation{Name: "harness", Version: "1"}, options)
+	session, err := client.Connect(context.Background(), &mcp.CommandTransport{Command: cmd}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	Check(m.T, err)
 	m.T.Cleanup(func() { _ = session.Close() }) // A test may have killed it already.
 	if agreed := session.InitializeResult().ProtocolVersion; agreed != revision {
 		m.T.Fatalf("the server agreed on %s", agreed)
 	}
-	return &Server{ClientSession: session, Machine: m, Process: cmd}
+	return &Server{ClientSession: session, Client: client, Machine: m, Process: cmd}
 }

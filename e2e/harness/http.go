@@ -91,16 +91,17 @@ func (m *Machine) DialAs(revision string, options *mcp.ClientOptions, url, token
 	connections := &http.Transport{}
 	m.T.Cleanup(connections.CloseIdleConnections)
 	web := &http.Client{Transport: Bearer{token, connections}}
-	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: web, MaxRetries: -1}
+	// With no retry at all, the end of a session's idle stream would fail the calls that are being answered.
+	var transport mcp.Transport = &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: web, MaxRetries: 1}
 	if strings.HasSuffix(url, "/sse") {
 		transport = &mcp.SSEClientTransport{Endpoint: url, HTTPClient: web}
 	}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "harness", Version: "1"}, options).
-		Connect(context.Background(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	client := mcp.NewClient(&mcp.Implementation{Name: "harness", Version: "1"}, options)
+	session, err := client.Connect(context.Background(), transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	Check(m.T, err)
 	m.T.Cleanup(func() { _ = session.Close() }) // A test may have killed the server already.
 	if agreed := session.InitializeResult().ProtocolVersion; agreed != revision {
 		m.T.Fatalf("the server agreed on %s", agreed)
 	}
-	return &Server{ClientSession: session, Machine: m}
+	return &Server{ClientSession: session, Client: client, Machine: m}
 }

@@ -19,6 +19,8 @@ type Server struct {
 	*mcp.ClientSession
 	Machine *Machine
 	Process *exec.Cmd
+	// Client is set by StartAs and DialAs.
+	Client *mcp.Client
 }
 
 // Start runs a server until the test ends.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"gangway/e2e/harness"
@@ -15,12 +16,21 @@ import (
 )
 
 func TestTypeScriptClients(t *testing.T) {
-	for era, pinned := range map[string]string{
-		"legacy": "@modelcontextprotocol/sdk", "current": "@modelcontextprotocol/client", "tasks": "@modelcontextprotocol/client",
+	for _, name := range []string{
+		"legacy", "legacy/mcp", "legacy/sse", "legacy/gateway",
+		"current", "current/mcp", "current/gateway",
+		"tasks", "tasks/mcp", "tasks/gateway",
 	} {
-		t.Run(era, func(t *testing.T) {
-			installed(t, pinned)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			installed(t, "@modelcontextprotocol/sdk")
+			installed(t, "@modelcontextprotocol/client")
 			m := newMachine(t)
+			era, route, remote := strings.Cut(name, "/")
+			if remote {
+				url, token := serveAt(m, route)
+				m.Env = append(m.Env, "GANGWAY_URL="+url, "GANGWAY_TOKEN="+token)
+			}
 			m.Write("notes/café.txt", "one\r\ntwo\r\n")
 			script := filepath.Join(harness.Root(), "e2e", "hosts", "clients", era+".js")
 			// Reading the scripts makes go test's cache depend on them.
@@ -34,6 +44,16 @@ func TestTypeScriptClients(t *testing.T) {
 			}
 		})
 	}
+}
+
+// serveAt serves a machine at a path, or through a gateway. Under `full` a command's process id is the host's.
+func serveAt(m *harness.Machine, route string) (url, token string) {
+	if route != "gateway" {
+		return m.Serve("--profile", "full").Origin + "/" + route, m.Token("owner")
+	}
+	gateway := harness.NewMachine(m.T).Gateway()
+	gateway.Enrol("only", m, "--profile", "full")
+	return gateway.Origin + "/mcp", gateway.Token("owner")
 }
 
 func TestInspectorFindsNothingToWarnAbout(t *testing.T) {

@@ -34,7 +34,7 @@ case $answer in *'"Which stores?":"Files"'*) ;; *) exit 1;; esac`)
 
 // Both hosts declare elicitation even when nobody is there to see a form.
 func TestAnUnattendedHostAnswersWithTheTools(t *testing.T) {
-	for name, host := range map[string]func(*testing.T, *harness.Machine, *model.API) string{"codex": codex(`model = "scripted"`), "claude-code": claudeCode} {
+	for name, host := range map[string]func(*testing.T, *harness.Machine, *model.API) string{"codex": codex(`model = "scripted"`, setUp), "claude-code": claudeCode(setUp)} {
 		t.Run(name, func(t *testing.T) {
 			offline.Run(t, func() {
 				m := newMachine(t).Delegating("").Talking()

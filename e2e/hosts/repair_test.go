@@ -27,9 +27,11 @@ const (
 
 func TestHostRepairsABugInFiveCalls(t *testing.T) {
 	for name, host := range map[string]func(*testing.T, *harness.Machine, *model.API) string{
-		"codex-functions":  codex(`model = "scripted"`),
-		"codex-javascript": codex(""),
-		"claude-code":      claudeCode,
+		"codex-functions":  codex(`model = "scripted"`, setUp),
+		"codex-javascript": codex("", setUp),
+		"claude-code":      claudeCode(setUp),
+		"codex-http":       codex(`model = "scripted"`, addURL),
+		"claude-code-http": claudeCode(addURL),
 	} {
 		t.Run(name, func(t *testing.T) {
 			offline.Run(t, func() {
@@ -136,7 +138,7 @@ func expectCalls(m *harness.Machine, want ...string) {
 	var got []string
 	for _, call := range slices.Backward(calls) {
 		// Claude Code lists resources when it connects.
-		if call.Transport != "stdio/resources" {
+		if !strings.HasSuffix(call.Transport, "/resources") {
 			got = append(got, call.Tool)
 		}
 		if call.Status != store.CallSucceeded {
@@ -149,11 +151,11 @@ func expectCalls(m *harness.Machine, want ...string) {
 }
 
 // codex calls tools as functions under a model that it does not know, and from JavaScript under its default one.
-func codex(modelSetting string) func(*testing.T, *harness.Machine, *model.API) string {
+func codex(modelSetting string, register registration) func(*testing.T, *harness.Machine, *model.API) string {
 	return func(t *testing.T, m *harness.Machine, api *model.API) string {
 		m.Env = append(m.Env, "SCRIPTED_KEY=dummy")
 		m.Write("../home/.codex/config.toml", codexSettings(modelSetting, api.URL))
-		run(m, harness.Binary(t), "setup", "codex", "--yes")
+		register(t, m, "codex")
 		// Nobody is there to approve a call, and setup leaves that choice to the user.
 		return run(m, node(t), installed(t, "@openai/codex/bin/codex.js"), "exec", "--ephemeral",
 			"-c", `mcp_servers.gangway.default_tools_approval_mode="approve"`, "-c", "mcp_servers.gangway.required=true",
@@ -179,12 +181,31 @@ stream_max_retries = 0
 `
 }
 
-func claudeCode(t *testing.T, m *harness.Machine, api *model.API) string {
-	m.Env = append(m.Env, "ANTHROPIC_BASE_URL="+api.URL, "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-		"DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1")
-	// On a busy machine it would otherwise ask the model before its servers have connected.
-	m.Env = append(m.Env, "MCP_CONNECTION_NONBLOCKING=0", "MCP_CONNECT_TIMEOUT_MS=60000", "MCP_TIMEOUT=60000")
-	run(m, harness.Binary(t), "setup", "claude-code", "--yes")
-	return run(m, installed(t, "@anthropic-ai/claude-code/bin/claude.exe"), "-p", prompt,
-		"--no-session-persistence", "--permission-mode", "manual", "--allowedTools", "mcp__gangway").Stdout
+func claudeCode(register registration) func(*testing.T, *harness.Machine, *model.API) string {
+	return func(t *testing.T, m *harness.Machine, api *model.API) string {
+		m.Env = append(m.Env, "ANTHROPIC_BASE_URL="+api.URL, "ANTHROPIC_API_KEY=dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+			"DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1")
+		// On a busy machine it would otherwise ask the model before its servers have connected.
+		m.Env = append(m.Env, "MCP_CONNECTION_NONBLOCKING=0", "MCP_CONNECT_TIMEOUT_MS=60000", "MCP_TIMEOUT=60000")
+		register(t, m, "claude-code")
+		return run(m, installed(t, "@anthropic-ai/claude-code/bin/claude.exe"), "-p", prompt,
+			"--no-session-persistence", "--permission-mode", "manual", "--allowedTools", "mcp__gangway").Stdout
+	}
+}
+
+// registration tells a host about Gangway.
+type registration func(t *testing.T, m *harness.Machine, host string)
+
+func setUp(t *testing.T, m *harness.Machine, host string) {
+	run(m, harness.Binary(t), "setup", host, "--yes")
+}
+
+func addURL(t *testing.T, m *harness.Machine, host string) {
+	url, token := m.Serve().URL, m.Token("owner")
+	if host == "codex" {
+		m.Env = append(m.Env, "GANGWAY_TOKEN="+token)
+		run(m, node(t), installed(t, "@openai/codex/bin/codex.js"), "mcp", "add", "gangway", "--url", url, "--bearer-token-env-var", "GANGWAY_TOKEN")
+		return
+	}
+	run(m, installed(t, "@anthropic-ai/claude-code/bin/claude.exe"), "mcp", "add", "--transport", "http", "gangway", url, "--header", "Authorization: Bearer "+token)
 }

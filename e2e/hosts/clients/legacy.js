@@ -1,11 +1,15 @@
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { checkServer, server } from "./suite.js";
+import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { checkServer, remote, server } from "./suite.js";
+
+const Remote = remote?.url.pathname === "/sse" ? SSEClientTransport : StreamableHTTPClientTransport;
 
 // This client tells only its transport which revision it agreed on.
 let revision = "";
-const transport = Object.assign(new StdioClientTransport(server), {
+const transport = Object.assign(remote ? new Remote(remote.url, remote) : new StdioClientTransport(server), {
   setProtocolVersion(/** @type {string} */ agreed) {
     revision = agreed;
   },

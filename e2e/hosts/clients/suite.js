@@ -10,6 +10,7 @@ import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv
  * @typedef {object} Session The two clients differ only in how they call a tool.
  * @property {import("@modelcontextprotocol/client").Client | import("@modelcontextprotocol/sdk/client/index.js").Client} client
  * @property {(name: string, args: Record<string, unknown>, options?: CallOptions) => Promise<Result>} call
+ * @property {boolean} [onlyHangsUp] The client cancels by closing its stream, which ends only the wait.
  */
 
 /** How to start the binary named on the command line, in the scratch environment. */
@@ -18,6 +19,11 @@ export const server = {
   args: ["stdio"],
   env: /** @type {Record<string, string>} */ (process.env),
 };
+
+/** Where a running server is, if the test started one. */
+export const remote = process.env.GANGWAY_URL
+  ? { url: new URL(process.env.GANGWAY_URL), requestInit: { headers: { Authorization: `Bearer ${process.env.GANGWAY_TOKEN}` } } }
+  : undefined;
 
 /** @param {Result} result */
 function texts(result) {
@@ -32,7 +38,7 @@ function structured(result) {
 }
 
 /** @param {Session} session */
-export async function checkServer({ client, call }) {
+export async function checkServer({ client, call, onlyHangsUp }) {
   /** @type {Error[]} */
   const complaints = [];
   client.onerror = (/** @type {Error} */ error) => complaints.push(error);
@@ -94,6 +100,12 @@ export async function checkServer({ client, call }) {
     assert.ok(notices[1] > notices[0]);
     abort.abort(new Error("no longer wanted"));
     await assert.rejects(calling, /no longer wanted/);
+    if (onlyHangsUp) {
+      await sleep(3000);
+      const [job] = structured(await call("list_jobs", { active: true })).jobs;
+      assert.equal(job.status, "running");
+      await call("cancel_job", { job_id: job.job_id });
+    }
     await eventually("a cancelled job", async () => (await jobs()).includes("cancelled"));
   });
 

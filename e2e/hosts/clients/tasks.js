@@ -1,16 +1,17 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
-import { Client } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { eventually, server } from "./suite.js";
+import { eventually, remote, server } from "./suite.js";
 
-/** Starts a server of its own. Under `full` a command's process id is the host's. */
+/** Starts a server of its own, unless one runs. Under `full` a command's process id is the host's. */
 async function connect() {
   const tasks = new TasksClientExtension();
   const client = new Client({ name: "tasks", version: "1" }, { versionNegotiation: { mode: "auto" }, extensions: [tasks] });
-  await client.connect(new StdioClientTransport({ ...server, args: [...server.args, "--profile", "full"] }));
+  const full = { ...server, args: [...server.args, "--profile", "full"] };
+  await client.connect(remote ? new StreamableHTTPClientTransport(remote.url, remote) : new StdioClientTransport(full));
   after(() => client.close());
   // Listing makes the client validate a task's result against the output schema.
   await client.listTools();
