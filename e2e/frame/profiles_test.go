@@ -68,6 +68,8 @@ var everyTool = []struct {
 	{"update_task", "agent", args{"task_id": nil, "action": "close"}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
+	{"restart_server", "full", args{"dry_run": true}},
+	{"get_restart_status", "full", args{}},
 }
 
 var idField = regexp.MustCompile(`"(change_id|job_id|task_id|request_id)":"(\w+)"`)
@@ -140,6 +142,11 @@ func tryEveryTool(s *harness.Server, role, profile int) {
 		}
 		if denial == "" && c.name == "merge_task" {
 			s.Ends(latest["task_id"], "completed")
+		}
+		if overStdio := s.Process != nil; overStdio && denial == "" && c.name == "restart_server" {
+			s.Fails(c.name, call, "unavailable/not_restartable")
+			delete(listed, c.name)
+			continue
 		}
 		reply := tryTool(s, c.name, call, listed[c.name], denial)
 		for _, id := range idField.FindAllStringSubmatch(reply.JSON, -1) {

@@ -17,6 +17,7 @@ import (
 	"gangway/internal/change"
 	"gangway/internal/config"
 	"gangway/internal/confine"
+	"gangway/internal/daemon"
 	"gangway/internal/dispatch"
 	"gangway/internal/git"
 	"gangway/internal/identity"
@@ -50,6 +51,7 @@ type App struct {
 	Workers    *worker.Registry
 	Approvals  *approval.Desk
 	Dispatcher *dispatch.Dispatcher
+	Server     *daemon.Server
 }
 
 // New builds an App that logs to logs.
@@ -73,6 +75,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Changes: settings.Undo.MaxChanges, Age: time.Duration(settings.Undo.MaxAgeDays) * 24 * time.Hour,
 		ChangeBytes: settings.Undo.MaxChangeMiB << 20, TotalBytes: settings.Undo.MaxTotalMiB << 20,
 	}, a.Log)
+	a.Server = daemon.New(settings, Version(), a.Log)
 	a.Resources = secret.New(settings.StateDir)
 	var err error
 	if a.Workers, err = worker.Load(settings, a.Git.SearchPath); err != nil {

@@ -28,7 +28,7 @@ func (a *App) registerTools() {
 		Version: Version(), Settings: a.Settings, Catalogue: a.Dispatcher, Git: a.Git, Health: a.Health(),
 	})...)
 	a.Dispatcher.Register(agents.ToolsFor(a.Settings.TaskRole, a.Tasks)...)
-	a.Dispatcher.Register(admin.Tools(a.Resources)...)
+	a.Dispatcher.Register(admin.Tools(a.Resources, a.Server)...)
 }
 
 // Health is the machine as its probes see it.

@@ -27,6 +27,9 @@ var errReported = errors.New("failed")
 type shared struct {
 	config.Flags
 	json bool
+	// attend, if set, is given the App of a server, and returns what to do before that closes.
+	attend  func(*app.App) (leave func())
+	service *runningService
 }
 
 // Main runs the command line and returns the exit status.
@@ -85,6 +88,7 @@ func newRoot(flags *shared) *cobra.Command {
 		leaseCommand(flags),
 		resourceCommand(flags),
 		setupCommand(flags),
+		serviceCommand(flags),
 		statusCommand(flags),
 		doctorCommand(flags),
 		rulesCommand(flags),
@@ -116,6 +120,9 @@ func (s *shared) withApp(cmd *cobra.Command, run func(*app.App) error) error {
 		return err
 	}
 	defer a.Close()
+	if s.attend != nil {
+		defer s.attend(a)()
+	}
 	a.Jobs.Settle()
 	return run(a)
 }
@@ -130,11 +137,16 @@ func (s *shared) withWorkspace(cmd *cobra.Command, run func(*app.App) error) err
 	})
 }
 
-func (s *shared) report(cmd *cobra.Command, err error) {
-	coded, ok := errors.AsType[*fault.Error](err)
-	if !ok {
-		coded = fault.New(fault.InvalidRequest, "usage", "%v", err).WithHint("Usage: %s. See %s --help.", cmd.UseLine(), cmd.CommandPath())
+// coded takes an error with no code for a mistake on the command line.
+func coded(cmd *cobra.Command, err error) *fault.Error {
+	if coded, ok := errors.AsType[*fault.Error](err); ok {
+		return coded
 	}
+	return fault.New(fault.InvalidRequest, "usage", "%v", err).WithHint("Usage: %s. See %s --help.", cmd.UseLine(), cmd.CommandPath())
+}
+
+func (s *shared) report(cmd *cobra.Command, err error) {
+	coded := coded(cmd, err)
 	if s.json {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s\n", charset.VisibleJSON(tool.Failure(coded).Facts))
 		return

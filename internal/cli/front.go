@@ -54,6 +54,7 @@ func (f *frontFlags) serve(cmd *cobra.Command, a *app.App, accounts *identity.Di
 	if err != nil {
 		return err
 	}
+	settings.Listen = a.Server.Address(settings.Listen)
 	front, err := web.Listen(settings, a.Settings.StateDir, a.Log)
 	if err != nil {
 		return err
@@ -75,6 +76,7 @@ func (f *frontFlags) serve(cmd *cobra.Command, a *app.App, accounts *identity.Di
 	if err := started.print(cmd); err != nil {
 		return err
 	}
+	a.Server.Ready(started.URL, started.Listen)
 	options := web.Options{Directory: accounts, OAuth: a.Settings.OAuth, MCP: mcpserver.Options{
 		Backend: backend, Version: app.Version(), CurrentOnly: a.Settings.Protocol == config.ProtocolCurrent, Log: a.Log,
 	}}

@@ -37,7 +37,7 @@ func gatewayCommand(flags *shared) *cobra.Command {
 			return front.serve(cmd, d.app, d.Directory, fleet, func(mux *http.ServeMux, _ string) { fleet.Routes(mux) })
 		})
 	}
-	return cmd
+	return flags.unattended(cmd, front.probe)
 }
 
 // lockGateway keeps out a second gateway, whose own NATS would not reach the machines of the first.

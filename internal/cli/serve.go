@@ -37,5 +37,5 @@ func serveCommand(flags *shared) *cobra.Command {
 			return front.serve(cmd, a, accounts, backend, nil)
 		})
 	}
-	return cmd
+	return flags.unattended(cmd, front.probe)
 }

@@ -41,6 +41,7 @@ type File struct {
 	Advisor    Advisor              `toml:"advisor"`
 	Serve      Serve                `toml:"serve"`
 	OAuth      OAuth                `toml:"oauth"`
+	Service    Service              `toml:"service"`
 	// WorkerProfiles names an engineering-worker-profiles/1 file.
 	WorkerProfiles string `toml:"worker_profiles"`
 	// Instructions come before those of every project.
@@ -113,6 +114,7 @@ func emptyDocument(path string) *document {
 		Approval: defaultApproval(),
 		OAuth:    DefaultOAuth(),
 		Serve:    defaultServe(),
+		Service:  defaultService(),
 	}}
 }
 

@@ -63,6 +63,7 @@ type Settings struct {
 	Advisor     Advisor
 	OAuth       OAuth
 	Serve       Serve
+	Service     Service
 	// WorkerProfiles is a file, or empty for the built-in profiles alone.
 	WorkerProfiles string
 	// Instructions are the owner's, for every project.
@@ -92,6 +93,7 @@ func Load(flags Flags) (*Settings, error) {
 		Agents: doc.Agents, OAuth: doc.OAuth, Serve: doc.serve(flags.Env, places), preparations: map[string]Preparation{},
 	}
 	settings.Approval = doc.Approval
+	settings.Service = doc.service(places)
 	settings.takeRole(flags, doc)
 	settings.StateDir = cmp.Or(
 		places.absolute(cmp.Or(flags.StateDir, os.Getenv("GANGWAY_STATE_DIR")), ""),

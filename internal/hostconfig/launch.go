@@ -42,7 +42,7 @@ type Launch struct {
 // NewLaunch starts this binary with the given flags. A host has another folder
 // and often another environment, so paths become absolute and variables become flags.
 func NewLaunch(flags config.Flags, settings *config.Settings) (*Launch, error) {
-	command, err := ownPath()
+	command, err := OwnPath()
 	if err != nil {
 		return nil, fault.New(fault.Unavailable, "own_path", "Gangway cannot find its own binary.").WithHint("Run it by its full path.").WithCause(err)
 	}
@@ -96,9 +96,9 @@ func NewLaunch(flags config.Flags, settings *config.Settings) (*Launch, error) {
 	return l, nil
 }
 
-// ownPath prefers the name that the binary was started by: a package manager's
+// OwnPath prefers the name that the binary was started by: a package manager's
 // link outlives the versioned file behind it.
-func ownPath() (string, error) {
+func OwnPath() (string, error) {
 	executable, err := os.Executable()
 	if err != nil {
 		return "", err

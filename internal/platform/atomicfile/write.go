@@ -104,3 +104,10 @@ func WriteUnsynced(path string, write func(*os.File) error) error {
 	}
 	return nil
 }
+
+// WritePrivate is [WriteUnsynced] for a file that must outlast a loss of power too.
+func WritePrivate(path string, content []byte) error {
+	return stageBeside(path, content, Fresh(0o600), func(dir *os.Root, spare, name string) error {
+		return dir.Rename(spare, name)
+	})
+}

@@ -37,6 +37,8 @@ type Client struct {
 	Roots *x509.CertPool
 	// Revoke stops an account's work.
 	Revoke func(context.Context, policy.Revocation) error
+	// Linked, if set, hears of each link that is made.
+	Linked func(gateway string)
 	Log    *slog.Logger
 
 	folder *folder
@@ -57,6 +59,12 @@ type joining struct {
 	Credentials map[string]string `json:"credentials"`
 }
 
+// NotEnrolled is the error of a machine that has neither a credential nor a join token.
+func NotEnrolled() error {
+	return fault.New(fault.InvalidRequest, "not_enrolled", "This machine has not joined a gateway yet.").
+		WithHint("Save the output of `gangway machine add NAME` at the gateway to a file, and pass it with --token-file.")
+}
+
 // Run returns nil when ctx ends, and an error that no retry can mend.
 func (c *Client) Run(ctx context.Context) (err error) {
 	if c.folder, err = openFolder(ctx, c.StateDir); err != nil {
@@ -67,8 +75,7 @@ func (c *Client) Run(ctx context.Context) (err error) {
 		return err
 	}
 	if c.JoinToken == "" && c.enrolled.Credential == "" {
-		return fault.New(fault.InvalidRequest, "not_enrolled", "This machine has not joined a gateway yet.").
-			WithHint("Save the output of `gangway machine add NAME` at the gateway to a file, and pass it with --token-file.")
+		return NotEnrolled()
 	}
 	c.http = newHTTPClient(c.Roots)
 	c.report(Connecting, c.Gateways[0], nil)
@@ -201,6 +208,9 @@ func (c *Client) report(state State, gateway *url.URL, problem *fault.Error) {
 	}
 	if problem != nil && problem.Unwrap() != nil {
 		status.Cause = problem.Unwrap().Error()
+	}
+	if state == Connected && c.Linked != nil {
+		c.Linked(status.Gateway)
 	}
 	if state == Connected {
 		c.Log.Info("connected", "gateway", status.Gateway, "machine", status.Machine)

@@ -2,11 +2,12 @@
 package admin
 
 import (
+	"gangway/internal/daemon"
 	"gangway/internal/secret"
 	"gangway/internal/tool"
 )
 
 // Tools declares the toolset.
-func Tools(resources secret.Store) []*tool.Tool {
-	return []*tool.Tool{listResources(resources), generateKey(resources)}
+func Tools(resources secret.Store, server *daemon.Server) []*tool.Tool {
+	return []*tool.Tool{listResources(resources), generateKey(resources), restartServer(server), getRestartStatus(server)}
 }

@@ -1,0 +1,142 @@
+//go:build unix
+
+package service_test
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"gangway/e2e/harness"
+)
+
+// linkedBinary is a link to the binary, as a package manager makes. point leads it elsewhere.
+func linkedBinary(m *harness.Machine) (link string, point func(target string)) {
+	link = m.Path("../gangway")
+	point = func(target string) {
+		_ = os.Remove(link) // It is absent at first.
+		harness.Check(m.T, os.Symlink(target, link))
+	}
+	point(harness.Binary(m.T))
+	return link, point
+}
+
+func script(m *harness.Machine, name, text string) string {
+	m.Write(name, "#!/bin/sh\n"+text+"\n")
+	harness.Check(m.T, os.Chmod(m.Path(name), 0o755))
+	return m.Path(name)
+}
+
+func TestARestartKeepsJobsAndTokens(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	m.Configure("")
+	front := m.Serve(admin...)
+	token := m.Token("owner")
+	s := m.Dial(front.URL, token)
+	if status := s.OK("get_restart_status", nil).Field("status"); status != "none" {
+		t.Fatalf("before any restart: %s", status)
+	}
+	job := holdJob(s)
+	supervisor := m.Supervisor(job)
+	for round := range 2 {
+		m.Write("../config.toml", fmt.Sprintf("[commands.round]\nargv = ['sh', '-c', 'echo round %d$GANGWAY_RESTART.']", round))
+		id := s.OK("restart_server", args{"delay_seconds": 2}).Field("restart_id")
+		s.Fails("restart_server", nil, "conflict/restart_under_way")
+		awaitRestart(m, id, "ready")
+		s = m.Dial(front.URL, token)
+		if latest := s.OK("get_restart_status", nil); latest.Field("restart_id") != id || latest.Field("to_version") == "" {
+			t.Fatalf("the latest restart: %s", latest.JSON)
+		}
+		if reply := s.OK("run_command", args{"name": "round"}); !strings.Contains(reply.Text+reply.JSON, fmt.Sprintf("round %d.", round)) {
+			t.Fatalf("the new configuration is not in force: %s %s", reply.Text, reply.JSON)
+		}
+	}
+	finishJob(s, job)
+	if runtime.GOOS == "linux" {
+		harness.Eventually(t, "the supervisor is reaped", func() bool {
+			_, err := os.Stat(fmt.Sprint("/proc/", supervisor))
+			return err != nil
+		})
+	}
+	s.Fails("get_restart_status", args{"restart_id": "../ledger"}, "not_found/unknown_restart")
+	harness.Check(t, front.Stop())
+}
+
+func TestWhatIsBrokenDoesNotTakeTheServerDown(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	m.Configure("")
+	binary, point := linkedBinary(m)
+	_, url := start(m, binary, admin...)
+	token := m.Token("owner")
+	s := m.Dial(url, token)
+	for config, want := range map[string]string{
+		"profil = 'full'": `<config>:1: unknown key "profil"`,
+		"[serve]\ntls_cert = '/no/cert'\ntls_key = '/no/key'": "certificate",
+		"[service]\nlog_file = 'work'":                        "not a regular file",
+	} {
+		m.Write("../config.toml", config)
+		if problem := s.Fails("restart_server", nil, "invalid_request/new_config"); !strings.Contains(problem.Message, want) {
+			t.Errorf("want %s, got %s", want, problem.Message)
+		}
+	}
+	m.Write("../config.toml", "")
+	for _, text := range []string{"exit 0", "kill -9 $$", `echo '{"version":"0.0.1","ledger_version":1}'`} {
+		point(script(m, "../broken", text))
+		s.Fails("restart_server", nil, "invalid_request/new_binary")
+	}
+	point(script(m, "../broken", `echo '{"version":"9","ledger_version":999,"state_dir":"/elsewhere"}'`))
+	s.Fails("restart_server", nil, "invalid_request/new_config")
+	if status := s.OK("get_restart_status", nil).Field("status"); status != "refused" {
+		t.Fatalf("a refusal is on record as %s", status)
+	}
+
+	// This one passes the check, and is then gone.
+	point(script(m, "../vanishing", `rm "$0"; exec '`+harness.Binary(t)+`' "$@"`))
+	awaitRestart(m, s.OK("restart_server", nil).Field("restart_id"), "failed")
+	harness.Eventually(t, "the old program serves again", func() bool { return listening(url) })
+	point(harness.Binary(t))
+	awaitRestart(m, m.Dial(url, token).OK("restart_server", nil).Field("restart_id"), "ready")
+}
+
+func TestAFailedStartIsOnRecord(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	binary, point := linkedBinary(m)
+	_, url := start(m, binary, admin...)
+	point(script(m, "../unlucky", fmt.Sprintf(`exec '%s' "$@" ${GANGWAY_RESTART:+--listen %s}`, harness.Binary(t), takenPort(t).Addr())))
+	id := m.Dial(url, m.Token("owner")).OK("restart_server", nil).Field("restart_id")
+	if outcome := awaitRestart(m, id, "failed"); !strings.Contains(outcome, "cannot listen") {
+		t.Fatal(outcome)
+	}
+}
+
+func TestAConnectedMachineRestarts(t *testing.T) {
+	t.Parallel()
+	g, m := harness.NewMachine(t).Gateway(), harness.NewMachine(t)
+	link := g.Enrol("laptop", m, admin...)
+	harness.Check(t, os.Remove(m.Path("../join-token")))
+	s := g.Dial(g.Token("owner"))
+	job := holdJob(s)
+	id := s.OK("restart_server", nil).Field("restart_id")
+	link.AwaitLog("msg=connected", 2)
+	g.AwaitLog("machine connected", 2)
+	if status := s.OK("get_restart_status", args{"restart_id": id}).Field("status"); status != "ready" {
+		t.Fatal(status)
+	}
+	finishJob(s, job)
+}
+
+func TestACheckServesNothing(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	if output := m.Gangway("serve", "--check", "--listen", "127.0.0.1:0"); output.Exit != 0 || m.Exists("../state/ledger.sqlite") {
+		t.Fatalf("%+v", output)
+	}
+	refused(t, m.Gangway("gateway", "--check", "--listen", takenPort(t).Addr().String()), "cannot listen")
+	refused(t, m.Gangway(slices.Concat([]string{"call", "restart_server", "{}"}, admin)...), "not_restartable")
+}

@@ -1,0 +1,50 @@
+package service
+
+import (
+	"encoding/xml"
+	"slices"
+	"testing"
+)
+
+const odd = `a b'c <&> $HOME é`
+
+func parse[T any](t *testing.T, d dialect, argv ...string) (parsed T) {
+	t.Helper()
+	entry, err := (&Service{dialect: d}).Render(argv)
+	if err == nil {
+		err = xml.Unmarshal([]byte(entry), &parsed)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parsed
+}
+
+func TestAnAgentKeepsItsWords(t *testing.T) {
+	argv := []string{"/" + odd, "run", `"%h" ]]> --`}
+	agent := parse[struct {
+		Argv []string `xml:"dict>array>string"`
+	}](t, launchd{label: "gangway"}, argv...)
+	if !slices.Equal(agent.Argv, argv) {
+		t.Fatalf("%q", agent.Argv)
+	}
+}
+
+func TestATaskKeepsItsWords(t *testing.T) {
+	task := parse[struct {
+		User      string `xml:"Principals>Principal>UserId"`
+		Command   string `xml:"Actions>Exec>Command"`
+		Arguments string `xml:"Actions>Exec>Arguments"`
+	}](t, logonTask{user: `R&D\ada`}, `C:\`+odd, "run", odd)
+	if task.User != `R&D\ada` || task.Command != `"C:\`+odd+`"` || task.Arguments != `"run" "`+odd+`"` {
+		t.Fatalf("%+v", task)
+	}
+}
+
+func TestWhatCannotStayTextIsRefused(t *testing.T) {
+	for word, d := range map[string]dialect{"a\nUser=root": systemd{}, "\xff": launchd{}, "%TEMP%": logonTask{}, "$(Arg0)": logonTask{}} {
+		if _, err := (&Service{dialect: d}).Render([]string{"gangway", word}); err == nil {
+			t.Errorf("%q was accepted", word)
+		}
+	}
+}
