@@ -120,7 +120,7 @@ func TestAConnectedMachineRestarts(t *testing.T) {
 	g, m := harness.NewMachine(t).Gateway(), harness.NewMachine(t)
 	link := g.Enrol("laptop", m, admin...)
 	harness.Check(t, os.Remove(m.Path("../join-token")))
-	s := g.Dial(g.Token("owner"))
+	s := m.Dial(g.Origin+"/mcp", g.Token("owner"))
 	job := holdJob(s)
 	id := s.OK("restart_server", nil).Field("restart_id")
 	link.AwaitLog("msg=connected", 2)

@@ -74,6 +74,18 @@ func TestAnInstallThatCannotWorkLeavesNothing(t *testing.T) {
 	m.Expect(unit, "[Service]\n")
 }
 
+func TestWorkGoesOnWhereSleepCannotBeHeldOff(t *testing.T) {
+	t.Parallel()
+	harness.Need(t, "systemd-inhibit")
+	m := harness.NewMachine(t)
+	m.Env = append(m.Env, "DBUS_SYSTEM_BUS_ADDRESS=unix:path="+m.Path("../no-bus"))
+	s := m.Dial(m.Serve("--keep-awake", "--log-file", "../log").URL, m.Token("owner"))
+	job := holdJob(s)
+	// The real program gets as far as the bus, so it has taken the arguments.
+	harness.Eventually(t, "the log says why", func() bool { return strings.Contains(m.Read("../log"), "Failed to connect to") })
+	finishJob(s, job)
+}
+
 // ownCgroup makes an empty cgroup below this process's, and ends what is in it with the test.
 func ownCgroup(t *testing.T) (*os.File, error) {
 	_, own, _ := strings.Cut(contentOf(t, "/proc/self/cgroup"), "0::")
@@ -177,6 +189,10 @@ func TestAServiceUnderRealSystemd(t *testing.T) {
 		t.Fatal("the service would not start at login")
 	}
 
+	if info, err := os.Stat(filepath.Join(filepath.Dir(first.LogFile), "service.json")); err != nil || info.Mode().Perm() != 0o600 {
+		t.Fatalf("the variables are not private: %v, %v", info, err)
+	}
+
 	dev := service("running", "install", "gateway", "--env", "dev", "--listen", "127.0.0.1:0")
 	if dev.Password == "" || dev.File == first.File || dev.LogFile == first.LogFile {
 		t.Fatalf("%+v shares something with %+v", dev, first)
@@ -211,6 +227,12 @@ func TestAServiceUnderRealSystemd(t *testing.T) {
 		return status.State == "running" && status.PID != again.PID
 	})
 	finishJob(m.Dial(first.URL, token), job)
+
+	m.Write("../join-token", m.Gangway("machine", "add", "laptop", "--env", "dev").Stdout)
+	origin := strings.TrimSuffix(dev.URL, "/mcp")
+	if linked := service("running", "install", "connect", origin, "--token-file", "../join-token"); linked.URL != origin {
+		t.Fatalf("connect in place of serve: %+v", linked)
+	}
 
 	service("not_installed", "uninstall")
 	if _, err := os.Stat(first.File); err == nil || listening(first.URL) || service("running", "status", "--env", "dev").PID != dev.PID {

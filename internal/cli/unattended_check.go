@@ -7,6 +7,7 @@ import (
 	"gangway/internal/app"
 	"gangway/internal/config"
 	"gangway/internal/daemon"
+	"gangway/internal/remote/relay"
 	"gangway/internal/remote/web"
 	"gangway/internal/store"
 )
@@ -35,6 +36,13 @@ func (u *unattended) verify(args []string, held string) (*config.Settings, error
 		return nil, err
 	}
 	defer a.Close()
+	if urls := clusterOf(u.cmd); urls != "" {
+		bus, err := relay.Dial(u.cmd.Context(), urls, a.Log)
+		if err != nil {
+			return nil, err
+		}
+		bus.Close()
+	}
 	return settings, u.probe(a, args, held)
 }
 
