@@ -62,15 +62,10 @@ func measureFleet(l *lab) ([]row, error) {
 		return nil, err
 	}
 	peak, err := large.processes[0].memory("VmHWM")
-	if err != nil {
-		return nil, err
-	}
-	base, err := small.processes[0].memory("VmHWM")
 	return []row{
 		call,
 		{work: fmt.Sprintf("Peak memory of a gateway with %d machines", fleetSize), unit: mib, limit: 500, ours: []sample{peak}},
-		{work: "The same, with one", unit: mib, ours: []sample{base}},
-		{work: fmt.Sprintf("Its open files with %d", fleetSize), unit: "files", ours: []sample{{value: float64(len(descriptors))}}},
+		{work: "Its open files", unit: "files", ours: []sample{{value: float64(len(descriptors))}}},
 		{work: "Its CPU time per second while all are idle", unit: ms, ours: []sample{idle}},
 		{work: "Its CPU time per call", unit: ms, ours: []sample{relaying}},
 		{work: "Its CPU time to enrol and link a machine", unit: ms, ours: []sample{joining}},

@@ -64,16 +64,19 @@ func (s seat) taken() bool { return s.Account.ID != "" }
 type Directory struct {
 	Store Store
 
-	seats  Table[seat]
-	tokens Table[Token]
+	seats       Table[seat]
+	tokens      Table[Token]
+	seatReader  *Reader[seat]
+	tokenReader *Reader[Token]
 	// hashing bounds the memory and processor time that logins can take.
 	hashing chan struct{}
 }
 
 // NewDirectory returns the directory in a store, without touching it.
 func NewDirectory(store Store) *Directory {
+	seats, tokens := NewTable[seat](store, "account"), NewTable[Token](store, "token")
 	return &Directory{
-		Store: store, seats: NewTable[seat](store, "account"), tokens: NewTable[Token](store, "token"),
+		Store: store, seats: seats, tokens: tokens, seatReader: seats.Reader(), tokenReader: tokens.Reader(),
 		hashing: make(chan struct{}, maxHashing),
 	}
 }
@@ -129,8 +132,8 @@ func (d *Directory) Account(ctx context.Context, id string) (Account, error) {
 // Current returns the account that a token of that epoch stands for. The error
 // is authentication_failed once the account has changed, or is gone.
 func (d *Directory) Current(ctx context.Context, id string, epoch uint64) (Account, error) {
-	s, _, err := d.seat(ctx, NameOf(id))
-	if err == nil && (!s.taken() || s.Account.ID != id || s.Account.Epoch != epoch || s.Account.Disabled) {
+	s, err := d.seatReader.Get(ctx, FoldName(NameOf(id)))
+	if errors.Is(err, ErrNotFound) || err == nil && (!s.taken() || s.Account.ID != id || s.Account.Epoch != epoch || s.Account.Disabled) {
 		return Account{}, badToken()
 	}
 	return s.Account, err

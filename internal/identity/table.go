@@ -56,14 +56,18 @@ func (t Table[T]) id(key string) string {
 
 // Get returns a record and its revision, or [ErrNotFound].
 func (t Table[T]) Get(ctx context.Context, id string) (value T, revision uint64, err error) {
-	if len(id) > MaxIDBytes {
-		return value, Absent, ErrNotFound
-	}
-	encoded, revision, err := t.store.Get(ctx, t.key(id))
+	encoded, revision, err := t.fetch(ctx, id)
 	if err != nil {
 		return value, Absent, err
 	}
 	return value, revision, t.decode(encoded, &value)
+}
+
+func (t Table[T]) fetch(ctx context.Context, id string) (encoded []byte, revision uint64, err error) {
+	if len(id) > MaxIDBytes {
+		return nil, Absent, ErrNotFound
+	}
+	return t.store.Get(ctx, t.key(id))
 }
 
 func (t Table[T]) decode(encoded []byte, value *T) error {

@@ -61,7 +61,7 @@ func (d *Directory) CreateToken(ctx context.Context, accountName, label string, 
 
 // CheckToken returns the account of a static token, or authentication_failed.
 func (d *Directory) CheckToken(ctx context.Context, secret string) (Account, error) {
-	token, _, err := d.tokens.Get(ctx, Digest(secret))
+	token, err := d.tokenReader.Get(ctx, Digest(secret))
 	if errors.Is(err, ErrNotFound) {
 		err = badToken()
 	}

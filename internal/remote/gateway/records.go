@@ -63,6 +63,7 @@ func (m Machine) member() link.Member { return link.Member{ID: m.ID, Name: m.Nam
 type Records struct {
 	directory *identity.Directory
 	machines  identity.Table[Machine]
+	reader    *identity.Reader[Machine]
 	bulletins identity.Table[bulletin]
 	gateways  identity.Table[struct{}]
 	// tasks maps an account's task to the name of its machine.
@@ -74,8 +75,9 @@ type Records struct {
 // NewRecords returns the fleet that is stored beside a directory's accounts.
 func NewRecords(directory *identity.Directory) *Records {
 	store := directory.Store
+	machines := identity.NewTable[Machine](store, "machine")
 	return &Records{
-		directory: directory, machines: identity.NewTable[Machine](store, "machine"), bulletins: identity.NewTable[bulletin](store, bulletinTable),
+		directory: directory, machines: machines, reader: machines.Reader(), bulletins: identity.NewTable[bulletin](store, bulletinTable),
 		gateways: identity.NewTable[struct{}](store, "gateway"), tasks: identity.NewTable[string](store, "machine-task"),
 	}
 }
@@ -118,9 +120,9 @@ func (r *Records) Add(ctx context.Context, name string, life time.Duration) (m M
 	return m, joinToken, err
 }
 
-// named gives the zero Machine for a name that is not on record.
+// named gives the zero Machine for a name that is not on record. The result is only to be read.
 func (r *Records) named(ctx context.Context, name string) (Machine, error) {
-	m, _, err := r.machines.Get(ctx, name)
+	m, err := r.reader.Get(ctx, name)
 	if errors.Is(err, identity.ErrNotFound) {
 		err = nil
 	}
