@@ -115,6 +115,7 @@ func TestBadBodiesRunNothing(t *testing.T) {
 	s.expect(400, write[:40])
 	s.expect(415, write, "Content-Type", "text/plain")
 	s.expect(405, "", ":method", "GET")
+	s.expect(431, write, "Cookie", strings.Repeat("x", 72<<10))
 	s.expect(400, `{"jsonrpc":"2.0","id":1,"method":"tasks/get","params":{"taskId":"a","_meta":{}}}`,
 		"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tasks/get", "Mcp-Name", "b")
 	head := "POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nAccept: */*\r\n"
@@ -221,6 +222,23 @@ func TestACancelledCallGetsNoReply(t *testing.T) {
 			t.Errorf("in session %q: %s", id, got)
 		}
 	}
+}
+
+func TestAnEndedSessionStillAnswersItsCalls(t *testing.T) {
+	s := serve(t, "")
+	id := s.session()
+	end := s.request(t.Context(), nil, "Mcp-Session-Id", id, ":method", "DELETE")
+	go func() {
+		for !s.Exists("started") && t.Context().Err() == nil {
+			time.Sleep(20 * time.Millisecond)
+		}
+		if response, err := http.DefaultTransport.RoundTrip(end); err == nil {
+			_ = response.Body.Close() // It has no body.
+		}
+	}()
+	reply, _ := s.expect(200, wait, "Mcp-Session-Id", id)
+	contains(t, reply, `"status":"running"`)
+	s.expect(404, ping, "Mcp-Session-Id", id)
 }
 
 func TestShutdownAnswersWaitsAndKeepsJobs(t *testing.T) {

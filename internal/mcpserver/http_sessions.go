@@ -130,7 +130,8 @@ func (t *sessions) drop(s *session) {
 	delete(t.byID, s.id)
 	s.expiry.Stop()
 	s.end()
-	if s.server != nil {
+	// The SDK sends no reply once it is closing, so the last request to leave does that.
+	if s.server != nil && s.visits == 0 {
 		for connection := range s.server.Sessions() {
 			go func() { _ = connection.Close() }() // Nobody is left to tell.
 		}
