@@ -8,6 +8,8 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"gangway/e2e/harness"
@@ -15,6 +17,7 @@ import (
 
 // The suite's other scenarios call fixture tools of its own.
 func TestServerConformance(t *testing.T) {
+	t.Parallel()
 	m := newMachine(t)
 	// The suite sends no token, so a proxy adds one. Host and Origin pass unchanged.
 	public := httptest.NewUnstartedServer(nil)
@@ -32,10 +35,11 @@ func TestServerConformance(t *testing.T) {
 			t.Errorf("%s: %+v", name, output)
 		}
 	}
-	// Four of its checks need fixture tools.
-	output := scenario("server-stateless")
-	t.Log(output.Stdout)
-	if !regexp.MustCompile(`Passed: 2[4-9]/\d+, [0-4] failed`).MatchString(output.Stdout) {
-		t.Errorf("server-stateless: %+v", output)
+	// Two of its checks need the fixture tool test_missing_capability.
+	report := scenario("server-stateless").Stdout
+	failures := regexp.MustCompile(`(?m)^\s+Error: .*`).FindAllString(report, -1)
+	failures = slices.DeleteFunc(failures, func(line string) bool { return strings.Contains(line, "'test_missing_capability'") })
+	if len(failures) > 0 || !strings.Contains(report, "Passed: 26/28, 2 failed") {
+		t.Error(report)
 	}
 }

@@ -4,6 +4,7 @@ package remote
 
 import (
 	"encoding/pem"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -41,6 +42,7 @@ func TestDoctorFollowsTheURLThroughAProxy(t *testing.T) {
 					(*change)(r.Out)
 				}
 			}}
+			public.Config.ErrorLog = log.New(t.Output(), "", 0)
 			public.StartTLS()
 			m.Write("../ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: public.Certificate().Raw})))
 			expectURLCheck(m, "fail", "check the certificate", "--public-url", front.URL)
