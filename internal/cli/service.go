@@ -194,7 +194,7 @@ func (s serviceStatus) print(cmd *cobra.Command, asJSON bool) error {
 	if s.Password != "" {
 		rows = append(rows, [2]string{"Account", s.Account + ", whose password is shown only this once"}, [2]string{"Password", s.Password})
 	} else if s.Account != "" {
-		rows = append(rows, [2]string{"Account", s.Account + ". This output is logged, so get its password with: gangway account rotate-password " + s.Account})
+		rows = append(rows, [2]string{"Account", s.Account + ". This output is logged, so get its password with: gangway account rotate-password " + s.Account + ", and the same --env, --state-dir or --nats"})
 	}
 	for _, row := range rows {
 		if row[1] != "" {
