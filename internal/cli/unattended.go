@@ -129,7 +129,11 @@ func (u *unattended) openLog(settings *config.Settings) (closeLog func(), err er
 		// Which also keeps a first password from being printed.
 		u.cmd.SetOut(io.Discard)
 	}
-	return func() { _ = log.Close() }, nil // Nothing is buffered.
+	return func() {
+		// So that whoever started the command hears why it ended.
+		u.cmd.SetErr(nil)
+		_ = log.Close() // Nothing is buffered.
+	}, nil
 }
 
 func (u *unattended) live(ctx context.Context, args []string, settings *config.Settings, life daemon.Life) error {
