@@ -104,8 +104,9 @@ func (f *fleet) beginWork(name string) *work {
 	w := &work{fleet: f, name: name, lines: map[string]outcome{"job": done}, tally: map[outcome]int{}}
 	f.t.Cleanup(w.stop)
 	f.machine.Write(name+".log", "")
+	f.machine.Write(name+".ended", "")
 	held := func(line string) string {
-		return fmt.Sprintf("echo %s >> %s.held; echo before; until [ -e %[2]s.gate ]; do sleep 0.1; done; echo after", line, name)
+		return fmt.Sprintf("echo %s >> %s.held; echo before; until [ -e %[2]s.gate ]; do sleep 0.1; done; echo after; echo %[1]s >> %[2]s.ended", line, name)
 	}
 	w.job = harness.Args{"idempotency_key": name, "steps": []harness.Args{{"command": held("job")}}}
 	w.id = f.host.insist(f.fronts[1], "start_job", w.job).JobID
@@ -179,6 +180,10 @@ func (w *work) finish() map[outcome]int {
 	if job := w.host.insist(w.fronts[1], "read_job", harness.Args{"job_id": w.id}); job.Status != "succeeded" || job.Stdout != "before\nafter\n" {
 		w.t.Errorf("%s: the job ended as %+v", w.name, job)
 	}
+	// A command whose reply was lost is a job too.
+	harness.Eventually(w.t, w.name+": the job and both commands run to their end", func() bool {
+		return w.t.Failed() || len(strings.Fields(w.machine.Read(w.name+".ended"))) == 3
+	})
 	runs := map[string]int{}
 	for line := range strings.FieldsSeq(w.machine.Read(w.name+".log") + w.machine.Read(w.name+".held")) {
 		runs[line]++
