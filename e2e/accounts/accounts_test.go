@@ -60,16 +60,17 @@ func TestAPipedPasswordIsTakenAsTyped(t *testing.T) {
 	defer ledger.Close()
 	for name, piped := range map[string]string{
 		"bare": "café au lait", "lf": "café au lait\n", "crlf": "café au lait\r\n", "bom": "\ufeffcafé au lait\r\n", "nfd": "cafe\u0301 au lait",
+		"padded": "café au lait \r\n \r\n", "nbsp": "café\u00a0au lait",
 		"utf16": "\xff\xfec\x00a\x00f\x00\xe9\x00 \x00a\x00u\x00 \x00l\x00a\x00i\x00t\x00\r\x00\n\x00",
 	} {
 		if out := add(name, piped); out.Exit != 0 || strings.Contains(out.Stdout, "lait") {
 			t.Fatalf("%s: %+v", name, out)
 		}
-		if _, err := identity.NewDirectory(ledger.Identity()).Login(t.Context(), name, "café au lait"); err != nil {
+		if _, err := identity.NewDirectory(ledger.Identity()).Login(t.Context(), name, "café au lait "); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	for _, piped := range []string{"", "short\n", "first line\nsecond line\n", "caf\xe9 au lait", strings.Repeat("x", 1<<20)} {
+	for _, piped := range []string{"", "short\n", "short     \n", "first line\nsecond line\n", "caf\xe9 au lait", strings.Repeat("x", 1<<20)} {
 		refused(t, add("bad", piped), "invalid_password")
 	}
 }

@@ -32,6 +32,17 @@ func aboutTask(t *testing.T, front *harness.Front, token, method, id string) str
 	return string(reply)
 }
 
+func refusesTasks(t *testing.T, front *harness.Front, token string, ids ...string) {
+	t.Helper()
+	for _, method := range []string{"tasks/get", "tasks/update", "tasks/cancel"} {
+		for _, id := range ids {
+			if reply := aboutTask(t, front, token, method, id); !strings.Contains(reply, `"code":-32602`) {
+				t.Errorf("%s of %s: %s", method, id, reply)
+			}
+		}
+	}
+}
+
 func TestOneAccountAgainstAnothersWork(t *testing.T) {
 	m := harness.NewMachine(t).Delegating("")
 	front := m.Serve("--profile", "full")
@@ -78,13 +89,7 @@ func TestOneAccountAgainstAnothersWork(t *testing.T) {
 				t.Errorf("%s %v: %s", c.tool, c.args, result)
 			}
 		}
-		for _, method := range []string{"tasks/get", "tasks/update", "tasks/cancel"} {
-			for _, id := range []string{job, task} {
-				if reply := aboutTask(t, front, m.Token(name), method, id); !strings.Contains(reply, `"code":-32602`) {
-					t.Errorf("%s of %s: %s", method, id, reply)
-				}
-			}
-		}
+		refusesTasks(t, front, m.Token(name), job, task)
 		for tool, arguments := range map[string]args{
 			"list_jobs": {}, "list_tasks": {}, "server_info": {"detail": "full"}, "diagnose_runtime": {}, "project_overview": {},
 			"session_bootstrap": {}, "list_worker_profiles": {}, "claim_paths": {"action": "list"},

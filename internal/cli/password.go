@@ -29,7 +29,7 @@ func (p *passwordSource) read(cmd *cobra.Command) (string, error) {
 		return askPassword(cmd.ErrOrStderr())
 	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)), 2*identity.MaxPasswordBytes))
-	return strings.TrimRight(string(text), "\r\n"), err
+	return strings.TrimSpace(string(text)), err
 }
 
 // askPassword reads in raw mode, where Ctrl-C is a key, so that the terminal is always restored.

@@ -37,19 +37,22 @@ func freshHash() passwordHash {
 // NewPassword returns a random one of 130 bits.
 func NewPassword() string { return strings.ToLower(rand.Text()) }
 
-// sum composes accents first, because keyboards differ in how they send them.
+// plain drops what a person cannot see: how a keyboard sends accents and
+// spaces, and the blanks that pasting or a shell adds at the ends.
+func plain(password string) string { return strings.TrimSpace(norm.NFKC.String(password)) }
+
 func (d *Directory) sum(ctx context.Context, h passwordHash, password string) ([]byte, error) {
 	select {
 	case d.hashing <- struct{}{}:
 		defer func() { <-d.hashing }()
-		return argon2.IDKey([]byte(norm.NFC.String(password)), []byte(h.Salt), h.Passes, h.MemoryKiB, 1, 32), nil
+		return argon2.IDKey([]byte(plain(password)), []byte(h.Salt), h.Passes, h.MemoryKiB, 1, 32), nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
 func (d *Directory) hash(ctx context.Context, password string) (h passwordHash, err error) {
-	switch length := utf8.RuneCountInString(norm.NFC.String(password)); {
+	switch length := utf8.RuneCountInString(plain(password)); {
 	case length < minPasswordRunes || len(password) > MaxPasswordBytes:
 		return h, fault.New(fault.InvalidRequest, "invalid_password", "A password takes at least %d characters and at most %d bytes.", minPasswordRunes, MaxPasswordBytes).
 			WithHint("Choose another, or leave out --password-stdin to have one made.")

@@ -40,7 +40,7 @@ func signIn(ctx context.Context, s *Server, cookies ...*http.Cookie) ([]*http.Co
 	}
 	_, err := s.login(reply, request, "ada", password)
 	if err != nil {
-		s.refusalOf(reply, err)
+		_ = s.refusalOf(reply, err) // For what it logs.
 	}
 	return reply.Result().Cookies(), err
 }
