@@ -40,6 +40,19 @@ func TestUploadsAreOffUnlessConfigured(t *testing.T) {
 	s.Fails("write_file", args{"path": "a", "file": args{}}, "invalid_request/unknown_argument")
 }
 
+func TestAHostThatCouldNeverMatchIsRefused(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	for host, valid := range map[string]bool{
+		"*.a.example": true, "[::1]:8443": true, "*.a.example:8443": false, "a.example:": false, "a.example:https": false, ".a.example": false, "https://a.example": false,
+	} {
+		m.Configure(fmt.Sprintf("[uploads]\nhosts = [%q]\n", host))
+		if output := m.Gangway("tools"); (output.Exit == 0) != valid {
+			t.Errorf("%s: %s", host, output.Stderr)
+		}
+	}
+}
+
 func TestUploadsComeOnlyFromListedHosts(t *testing.T) {
 	t.Parallel()
 	const content = "\xef\xbb\xbfa\r\n\x00\xff"
@@ -56,6 +69,8 @@ func TestUploadsComeOnlyFromListedHosts(t *testing.T) {
 			http.Redirect(w, r, unlisted.URL, http.StatusFound)
 		case "/huge":
 			w.Header().Set("Content-Length", "67108865")
+		case "/unwanted":
+			strays.Add(1)
 		case "/cut":
 			w.Header().Set("Content-Length", "10")
 		default:
@@ -67,9 +82,20 @@ func TestUploadsComeOnlyFromListedHosts(t *testing.T) {
 	m.Write("../ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: files.Certificate().Raw})))
 	m.Env = append(m.Env, "SSL_CERT_FILE="+m.Path("../ca.pem"))
 	m.Configure(fmt.Sprintf("[uploads]\nhosts = [%q]\n", files.Listener.Addr()))
-	s := m.Dial(m.Serve().URL, m.Token("owner"))
-	if meta := fmt.Sprint(listed(s)["write_file"].Meta); meta != "map[openai/fileParams:[file]]" {
-		t.Errorf("_meta is %s", meta)
+	// Most of the fleet takes no uploads.
+	gateway := harness.NewMachine(t).Gateway()
+	gateway.Enrol("desk", m)
+	gateway.Enrol("plain1", harness.NewMachine(t))
+	gateway.Enrol("plain2", harness.NewMachine(t))
+	fleet, relayed := gateway.Dial(gateway.Token("owner")), attach("relayed", files.URL+"/file")
+	relayed["machine"] = "desk"
+	fleet.OK("write_file", relayed)
+	m.Expect("relayed", content)
+	s := m.Dial(m.Serve("--profile", "edit").URL, m.Token("owner"))
+	for _, server := range []*harness.Server{s, fleet} {
+		if meta := fmt.Sprint(listed(server)["write_file"].Meta); meta != "map[openai/fileParams:[file]]" {
+			t.Errorf("_meta is %s", meta)
+		}
 	}
 
 	written := s.OK("write_file", attach("in/a.bin", files.URL+"/moved?signature=s"))
@@ -85,8 +111,11 @@ func TestUploadsComeOnlyFromListedHosts(t *testing.T) {
 			t.Errorf("the error repeats the link: %s", refusal.Message)
 		}
 	}
+	if !s.Call("write_file", attach(".env", files.URL+"/unwanted")).IsError {
+		t.Error("a secret file was written")
+	}
 	if m.Exists("in/a.bin") || strays.Load() > 0 {
-		t.Errorf("a refused file was written, or the unlisted host got %d requests", strays.Load())
+		t.Errorf("a refused file was written, or %d were fetched", strays.Load())
 	}
 	s.OK("write_file", args{"path": "b", "content": "text"})
 	m.Expect("b", "text")

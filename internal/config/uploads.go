@@ -2,7 +2,7 @@ package config
 
 import (
 	"fmt"
-	"strings"
+	"regexp"
 )
 
 // Uploads lets write_file take a file by URL.
@@ -12,8 +12,9 @@ type Uploads struct {
 
 func (u Uploads) check(check func(err error, key ...string)) {
 	for _, host := range u.Hosts {
-		name := strings.TrimPrefix(host, "*.")
-		check(require(name != "" && !strings.ContainsAny(name, "*/@ "),
+		const name, port = `[\w-]+(\.[\w-]+)*`, `:[1-9]\d{0,4}`
+		valid, _ := regexp.MatchString(`^((\*\.)?`+name+`|(`+name+`|\[[[:xdigit:]:.]+\])`+port+`)$`, host) // The pattern is sound.
+		check(require(valid,
 			fmt.Sprintf("%q must be a name, *.name or host:port, such as files.example.com", host)), "uploads", "hosts")
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -51,7 +53,7 @@ func (f *Fetcher) check(address *url.URL) error {
 	listed := slices.ContainsFunc(f.hosts, func(host string) bool {
 		host = strings.ToLower(host)
 		suffix, below := strings.CutPrefix(host, "*")
-		return host == name+":"+port || port == "443" && (host == name || below && strings.HasSuffix(name, suffix))
+		return host == net.JoinHostPort(name, port) || port == "443" && (host == name || below && strings.HasSuffix(name, suffix))
 	})
 	if !listed || address.Scheme != "https" || address.User != nil {
 		return fault.New(fault.PolicyDenied, "upload_host", "Files are fetched only over HTTPS from the owner's hosts, and %.100q is not that.", address.Scheme+"://"+address.Host).
@@ -73,14 +75,12 @@ func (f *Fetcher) Fetch(ctx context.Context, address string, limit int64) ([]byt
 	request.Header.Set("Accept-Encoding", "identity")
 	response, err := f.web.Do(request)
 	if err != nil {
-		if refusal, ok := errors.AsType[*fault.Error](err); ok {
-			return nil, refusal
-		}
-		return nil, cmp.Or[error](ctx.Err(), failed("its host could not be reached").WithCause(errors.Unwrap(err)))
+		// The outer error quotes the URL.
+		return nil, cmp.Or[error](ctx.Err(), f.explain(errors.Unwrap(err), "its host could not be reached"))
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return nil, failed("its host answered " + http.StatusText(response.StatusCode)).WithRetry(response.StatusCode >= http.StatusInternalServerError)
+		return nil, failed(fmt.Sprint("its host answered with status ", response.StatusCode)).WithRetry(response.StatusCode >= http.StatusInternalServerError)
 	}
 	tooLarge := fault.New(fault.LimitExceeded, "write_limit", "The file is larger than %d MiB.", limit>>20).WithHint("Send a smaller file.")
 	if response.ContentLength > limit {
@@ -89,11 +89,26 @@ func (f *Fetcher) Fetch(ctx context.Context, address string, limit int64) ([]byt
 	content, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
 	switch {
 	case err != nil:
-		return nil, cmp.Or[error](ctx.Err(), failed("it broke off").WithCause(err))
+		return nil, cmp.Or[error](ctx.Err(), f.explain(err, "it broke off"))
 	case int64(len(content)) > limit:
 		return nil, tooLarge
 	}
 	return content, nil
+}
+
+// explain names the causes that attaching the file again would not cure.
+func (f *Fetcher) explain(err error, otherwise string) *fault.Error {
+	if refusal, ok := errors.AsType[*fault.Error](err); ok {
+		return refusal
+	}
+	switch {
+	case errors.Is(err, outbound.ErrNotPublic):
+		return fault.New(fault.PolicyDenied, "upload_host", "The file's host has a private address.").
+			WithHint("Ask the owner to list it as host:port in [uploads] hosts.")
+	case errors.Is(err, context.DeadlineExceeded):
+		return failed(fmt.Sprint("it took more than ", f.web.Timeout)).WithHint("Send a smaller file, or try again later.")
+	}
+	return failed(otherwise).WithCause(err)
 }
 
 func failed(why string) *fault.Error {

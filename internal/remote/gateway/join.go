@@ -40,6 +40,10 @@ func joinTool(t, other mcpserver.Tool) mcpserver.Tool {
 	}
 	t.Destructive, t.OpenWorld, t.Idempotent = t.Destructive || other.Destructive, t.OpenWorld || other.OpenWorld, t.Idempotent && other.Idempotent
 	t.InputSchema = widen(t.InputSchema, other.InputSchema, maxSchemaDepth)
+	// It tells a host how to fill an argument that only some machines take.
+	if t.Meta == nil {
+		t.Meta = other.Meta
+	}
 	// Clients check results against the output schema, so it may promise only what all keep.
 	if t.OutputSchema == nil || other.OutputSchema == nil {
 		t.OutputSchema = nil

@@ -71,6 +71,9 @@ func (in writeInput) write(ctx context.Context, call *tool.Call, journal *change
 	}
 	var fetched []byte
 	if fetch != nil {
+		if err := view.CheckWrite(at); err != nil {
+			return out, err
+		}
 		// Before the write lock is taken, which others wait for.
 		if fetched, err = fetch(); err != nil {
 			return out, err
