@@ -4,12 +4,14 @@ package hosted_test
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"gangway/e2e/harness"
 	"gangway/internal/dispatch"
@@ -90,6 +92,37 @@ func TestTheSocketGivesItsPeerNoShellAndNoLocalTask(t *testing.T) {
 	}
 	if result := peer.Call(t.Context(), dispatch.Request{Tool: "list_tasks"}); result.Err != nil || strings.Contains(string(result.Facts), id) {
 		t.Errorf("list_tasks gave %s", result.Facts)
+	}
+}
+
+func TestASocketThatWouldWidenAuthorityIsRefused(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	harness.Check(t, os.Symlink(m.Work, m.Path("../alias")))
+	for want, line := range map[string][]string{
+		"read-only":            {"serve", "--listen", "127.0.0.1:0", "--profile", "review", "--agent-socket", m.Path("../socket")},
+		"inside the workspace": {"agent-socket", m.Path("../alias/socket"), "--peer-uid", "1"},
+	} {
+		if output := m.Gangway(line...); output.Exit == 0 || !strings.Contains(output.Stderr, want) {
+			t.Errorf("%v: %+v", line, output)
+		}
+	}
+}
+
+func TestAHostThatHangsLeavesTheFileTools(t *testing.T) {
+	t.Parallel()
+	box := harness.NewMachine(t)
+	silent, err := proc.Listen(box.Path("../socket"))
+	harness.Check(t, err)
+	defer silent.Close()
+	front := box.Serve("--toolsets", "files", "--agent-socket", box.Path("../socket"))
+	// The revocation, which is never answered, goes before any other request to the host.
+	box.Gangway("account", "rotate-password", "owner")
+	s := box.Dial(front.URL, box.Token("owner"))
+	ctx, cancel := context.WithTimeout(t.Context(), 25*time.Second)
+	defer cancel()
+	if result, err := s.ListTools(ctx, nil); err != nil || len(result.Tools) == 0 {
+		t.Errorf("%v, %v", result, err)
 	}
 }
 

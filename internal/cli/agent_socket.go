@@ -3,14 +3,17 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"gangway/internal/app"
+	"gangway/internal/fault"
 	"gangway/internal/mcpserver"
 	"gangway/internal/remote/link"
 	"gangway/internal/remote/socket"
 	"gangway/internal/tool"
+	"gangway/internal/workspace"
 )
 
 func agentSocketCommand(flags *shared) *cobra.Command {
@@ -23,6 +26,9 @@ func agentSocketCommand(flags *shared) *cobra.Command {
 			}
 			flags.Toolsets = []string{string(tool.Agents)}
 			return flags.withWorkspace(cmd, func(a *app.App) error {
+				if err := checkSocketPlace(a, args[0]); err != nil {
+					return err
+				}
 				listener, err := socket.Listen(args[0])
 				if err != nil {
 					return err
@@ -36,4 +42,20 @@ func agentSocketCommand(flags *shared) *cobra.Command {
 	}
 	cmd.Flags().IntVar(&peer, "peer-uid", -1, "the `UID` of the one user who may connect")
 	return cmd
+}
+
+// checkSocketPlace keeps the socket from sandboxed commands, which could name any account on it.
+func checkSocketPlace(a *app.App, path string) error {
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	folder, _ = filepath.EvalSymlinks(folder) // Listening reports a folder that is missing.
+	for _, w := range a.Workspaces.All() {
+		if _, inside := workspace.Within(w.Dir, folder); inside {
+			return fault.New(fault.InvalidRequest, "invalid_config", "The socket would be inside the workspace %s, where commands could reach it.", w.Alias).
+				WithHint("Give it a folder of its own, outside the workspaces.")
+		}
+	}
+	return nil
 }

@@ -9,8 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"gangway/internal/app"
+	"gangway/internal/fault"
 	"gangway/internal/identity"
 	"gangway/internal/mcpserver"
+	"gangway/internal/policy"
 	"gangway/internal/remote/socket"
 )
 
@@ -26,7 +28,11 @@ func serveCommand(flags *shared) *cobra.Command {
 			a.Jobs.KeepSpare()
 			accounts, backend := identity.NewDirectory(a.Ledger.Identity()), mcpserver.Local(a.Dispatcher)
 			if path := cmp.Or(*agents, os.Getenv("GANGWAY_AGENT_SOCKET")); path != "" {
-				guest := &socket.Guest{Machine: backend, Path: path, Directory: accounts, Log: a.Log}
+				if !a.Settings.Profile.Includes(policy.Edit) {
+					return fault.New(fault.InvalidRequest, "invalid_config", "This server is read-only, and the agent socket's tasks change files.").
+						WithHint("Use the edit profile, or leave the agent socket out.")
+				}
+				guest := socket.NewGuest(backend, path, accounts, a.Log)
 				var watching sync.WaitGroup
 				defer watching.Wait()
 				ctx, stop := context.WithCancel(cmd.Context())

@@ -7,8 +7,9 @@ import (
 	"log/slog"
 	"net"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
@@ -20,21 +21,29 @@ import (
 	"gangway/internal/tool"
 )
 
-const revocationGap = time.Second
+const (
+	revocationGap = time.Second
+	// listingPatience keeps a host that hangs from taking the machine's own tools with it.
+	listingPatience = 5 * time.Second
+)
 
 // Guest is a machine's own tools and those of its host. It dials for each
 // request, so either end may restart.
 type Guest struct {
-	Machine   mcpserver.Backend
-	Path      string
-	Directory *identity.Directory
-	Log       *slog.Logger
+	machine   mcpserver.Backend
+	path      string
+	directory *identity.Directory
+	log       *slog.Logger
+	revoking  *semaphore.Weighted
+}
 
-	revoking sync.Mutex
+// NewGuest adds to machine the tools of the host at path.
+func NewGuest(machine mcpserver.Backend, path string, accounts *identity.Directory, log *slog.Logger) *Guest {
+	return &Guest{machine: machine, path: path, directory: accounts, log: log, revoking: semaphore.NewWeighted(1)}
 }
 
 func (g *Guest) dial(said greeting) (net.Conn, error) {
-	conn, err := proc.Dial(g.Path)
+	conn, err := proc.Dial(g.path)
 	if err != nil {
 		return nil, err
 	}
@@ -59,13 +68,15 @@ func (g *Guest) open(ctx context.Context, caller policy.Caller) (*link.Peer, err
 
 // Catalogue lacks the host's tools while it is away.
 func (g *Guest) Catalogue(ctx context.Context, caller policy.Caller) (mcpserver.Catalogue, error) {
-	own, err := g.Machine.Catalogue(ctx, caller)
+	own, err := g.machine.Catalogue(ctx, caller)
 	if err != nil {
 		return own, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, listingPatience)
+	defer cancel()
 	host, err := g.open(ctx, caller)
 	if err != nil {
-		g.Log.Warn("the agent socket does not answer", "error", err)
+		g.log.Warn("the agent socket does not answer", "error", err)
 		return own, nil
 	}
 	defer host.Close()
@@ -76,18 +87,18 @@ func (g *Guest) Catalogue(ctx context.Context, caller policy.Caller) (mcpserver.
 
 // Call goes to the host for the tools that only the host has.
 func (g *Guest) Call(ctx context.Context, request dispatch.Request) tool.Result {
-	if own, err := g.Machine.Catalogue(ctx, request.Caller); err != nil || own.Offers(request.Tool) {
-		return g.Machine.Call(ctx, request)
+	if own, err := g.machine.Catalogue(ctx, request.Caller); err != nil || own.Offers(request.Tool) {
+		return g.machine.Call(ctx, request)
 	}
 	host, err := g.open(ctx, request.Caller)
 	if err != nil {
-		g.Log.Warn("the agent socket does not answer", "error", err)
+		g.log.Warn("the agent socket does not answer", "error", err)
 		return tool.Failure(fault.New(fault.Unavailable, "agents_unreachable", "This server has no such tool of its own, and the host with the agents does not answer.").
 			WithHint("Ask the owner to check `gangway agent-socket` and its --peer-uid."))
 	}
 	defer host.Close()
 	if hosts, err := host.Catalogue(ctx, request.Caller); err == nil && !hosts.Offers(request.Tool) {
-		return g.Machine.Call(ctx, request)
+		return g.machine.Call(ctx, request)
 	}
 	return host.Call(ctx, request)
 }
@@ -96,7 +107,7 @@ func (g *Guest) Call(ctx context.Context, request dispatch.Request) tool.Result 
 func (g *Guest) Watch(ctx context.Context) {
 	for {
 		if err := g.passRevocations(ctx); err != nil {
-			g.Log.Debug("the host has not heard of a revocation yet", "error", err)
+			g.log.Debug("the host has not heard of a revocation yet", "error", err)
 		}
 		select {
 		case <-ctx.Done():
@@ -107,10 +118,12 @@ func (g *Guest) Watch(ctx context.Context) {
 }
 
 func (g *Guest) passRevocations(ctx context.Context) error {
-	g.revoking.Lock()
-	defer g.revoking.Unlock()
-	passed := identity.NewTable[uint64](g.Directory.Store, "passed")
-	revocations, err := g.Directory.Revocations(ctx)
+	if err := g.revoking.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer g.revoking.Release(1)
+	passed := identity.NewTable[uint64](g.directory.Store, "passed")
+	revocations, err := g.directory.Revocations(ctx)
 	for _, revocation := range revocations {
 		if epoch, _, _ := passed.Get(ctx, revocation.Account); epoch >= revocation.Epoch { // In doubt, it is passed again.
 			continue
