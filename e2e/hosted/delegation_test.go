@@ -62,6 +62,9 @@ func TestAPlanLaunchesOneRun(t *testing.T) {
 	if tools := listed(s); len(tools) != 1 || tools["execute_c2c_plan"] == nil {
 		t.Fatalf("the tools are %v", tools)
 	}
+	if taught := s.InitializeResult().Instructions; taught != "" {
+		t.Errorf("the instructions are about other tools: %s", taught)
+	}
 	failsAt := func(s *harness.Server, stage, name string, arguments args) {
 		t.Helper()
 		if reply := s.Call(name, arguments); !reply.IsError || reply.Field("stage") != stage || reply.Fields["ok"] != false {
@@ -70,6 +73,7 @@ func TestAPlanLaunchesOneRun(t *testing.T) {
 	}
 	failsAt(s, "input", "get_task", args{"task_id": id})
 	failsAt(s, "input", "execute_c2c_plan", plan("DONE", 1, "d", "scripted"))
+	failsAt(s, "input", "execute_c2c_plan", plan("PLAN", 1, "d", ""))
 	failsAt(s, "evaluation", "execute_c2c_plan", plan("PLAN", 7, "d", "scripted"))
 	failsAt(client("--profile", "edit"), "acceptance", "execute_c2c_plan", plan("PLAN", 1, "d", "scripted"))
 	failsAt(s, "delegation", "execute_c2c_plan", plan("PLAN", 1, "d", "unknown"))

@@ -16,6 +16,8 @@ var (
 // instructions teach only the task tools that the caller is shown.
 func (c Catalogue) instructions() string {
 	switch {
+	case len(c.Tools) > 0 && !c.Offers("server_info"):
+		return "" // A view, such as c2c-client, has none of the tools that they teach.
 	case c.Offers("create_task"):
 		return basicInstructions + delegatingInstructions
 	case c.Offers("claim_task"):

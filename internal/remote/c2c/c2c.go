@@ -60,8 +60,8 @@ func (b backend) declare(request dispatch.Request) *tool.Tool {
 		Description: "Start a ready task at the plan's revision. Send the same ids again if the reply is lost. ok means launched, not finished.",
 	}, func(ctx context.Context, _ *tool.Call, in input) (out output, err error) {
 		ids := []string{in.Plan.MessageID, in.AcceptanceID, in.DelegationID}
-		if slices.Contains(ids, "") {
-			return out, fault.New(fault.InvalidRequest, "missing_argument", "The message and both commands need an id.").WithHint("Send ids that are not empty.")
+		if slices.Contains(ids, "") || in.WorkerProfile == "" {
+			return out, fault.New(fault.InvalidRequest, "missing_argument", "The message, both commands and the worker profile need an id.").WithHint("Send ids that are not empty.")
 		}
 		key, _ := tool.Encode(ids) // Strings and numbers always encode.
 		request.Tool = "delegate_task"
