@@ -3,6 +3,7 @@ package mcpserver
 import (
 	_ "embed"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,7 +28,11 @@ var (
 
 // withMonitor names the view in the listing of a host that can show it.
 func withMonitor(tools []*mcp.Tool, declared *mcp.ClientCapabilities) []*mcp.Tool {
-	if declared == nil || declared.Extensions[appsExtension] == nil {
+	if declared == nil {
+		return tools
+	}
+	apps, _ := declared.Extensions[appsExtension].(map[string]any)
+	if types, _ := apps["mimeTypes"].([]any); !slices.Contains(types, any(monitorType)) {
 		return tools
 	}
 	for _, t := range tools {

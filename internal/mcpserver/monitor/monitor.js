@@ -8,11 +8,12 @@
  * @property {string} stdout
  * @property {string} stderr
  * @property {boolean} truncated
+ * @property {string} [note]
  * @property {number} stdout_offset
  * @property {number} stderr_offset
  * @property {Step[]} [steps]
  * @property {Step[]} [finally_steps]
- * @property {{message: string, retryable: boolean}} [error]
+ * @property {{message: string, retryable: boolean, side_effects_started?: boolean}} [error]
  * @typedef {{structuredContent?: Job}} ToolResult
  * @typedef {{theme?: string}} HostContext
  * @typedef {ToolResult & HostContext & {hostContext?: HostContext, arguments?: {machine?: string}}} Payload
@@ -22,12 +23,14 @@
 const unfinished = ["staged", "queued", "running", "cleaning"];
 const keptCharacters = 100_000;
 const pauseMs = 1000;
-const mostFailures = 5;
+const longestPauseMs = 15_000;
 
 /** @type {Map<number, (reply: Message) => void>} */
 const awaited = new Map();
 let lastId = 0;
 let closed = false;
+/** @type {(value?: unknown) => void} */
+let wake = () => {};
 /** @type {{job_id?: string, machine?: string}} */
 const target = {};
 
@@ -50,27 +53,34 @@ function ask(method, params) {
 }
 
 /**
- * Returns the job, or shows why there is none.
  * @param {string} name
  * @param {object} [more]
+ * @returns {Promise<{job?: Job, problem: string, retryable?: boolean}>}
  */
 async function call(name, more) {
   const reply = await ask("tools/call", { name, arguments: { ...target, ...more } });
   const job = reply.result?.structuredContent;
-  element("problem").textContent = (reply.error ?? job?.error)?.message ?? "";
-  return job?.job_id ? job : undefined;
+  if (job?.job_id) return { job, problem: "" };
+  // What the host itself reports, such as a lost connection, may pass.
+  return { problem: (reply.error ?? job?.error)?.message ?? "The host gave no result.", retryable: job?.error?.retryable ?? true };
+}
+
+/** @param {string} status */
+function showStatus(status) {
+  element("status").textContent = status.replace("_", " ");
+  element("status").dataset.status = status;
 }
 
 /** @param {Job} job */
 function show(job) {
-  element("status").textContent = job.status.replace("_", " ");
-  element("status").dataset.status = job.status;
+  showStatus(job.status);
+  element("note").textContent = job.note ?? "";
   const exit = job.exit_code ? `, exit code ${job.exit_code}` : "";
   element("facts").textContent = `${job.job_id}, ${Math.round(job.duration_ms / 1000)} s${exit}`;
   element("cancel").hidden = !unfinished.includes(job.status);
   element("steps").replaceChildren(
     ...[...(job.steps ?? []), ...(job.finally_steps ?? [])].map((step) =>
-      Object.assign(document.createElement("li"), { textContent: `${step.name ?? "Step"}: ${step.status}` }),
+      Object.assign(document.createElement("li"), { textContent: `${step.name ?? "Step"}: ${step.status.replace("_", " ")}` }),
     ),
   );
   const output = element("output");
@@ -84,17 +94,33 @@ async function follow(job) {
   target.job_id = job.job_id;
   show(job);
   let behind = false;
-  for (let failures = 0; !closed && failures < mostFailures && (behind || unfinished.includes(job.status)); ) {
-    await new Promise((resolve) => setTimeout(resolve, pauseMs * 2 ** failures));
+  // Each read is a call in the ledger, so a quiet job is read less and less often.
+  for (let quiet = 0; behind || unfinished.includes(job.status); quiet++) {
+    await new Promise((resolve) => {
+      wake = resolve;
+      setTimeout(resolve, Math.min(pauseMs * 1.5 ** quiet, longestPauseMs));
+    });
+    if (closed) return;
     // Once a page was full, the head and tail replace it: paging through a flood would never catch up.
-    /** @type {Job | undefined} */
-    const next = await call("read_job", { wait_ms: 0, ...(!behind && { stdout_offset: job.stdout_offset, stderr_offset: job.stderr_offset }) });
-    failures = next ? 0 : failures + 1;
-    if (!next) continue;
+    /** @type {Awaited<ReturnType<typeof call>>} */
+    const read = await call("read_job", { wait_ms: 0, ...(!behind && { stdout_offset: job.stdout_offset, stderr_offset: job.stderr_offset }) });
+    element("problem").textContent = read.problem;
+    if (!read.job) {
+      showStatus("unknown");
+      if (read.retryable) continue;
+      element("cancel").hidden = true;
+      return;
+    }
+    if (read.job.stdout || read.job.stderr || read.job.status !== job.status) quiet = -1;
     if (behind) element("output").textContent = "";
-    behind = !behind && next.truncated;
-    show((job = next));
+    behind = !behind && read.job.truncated;
+    show((job = read.job));
   }
+}
+
+async function cancel() {
+  element("refusal").textContent = (await call("cancel_job")).problem;
+  wake();
 }
 
 /** @param {HostContext | undefined} context */
@@ -116,8 +142,12 @@ addEventListener("message", (/** @type {MessageEvent<Message>} */ { source, data
     case "ui/notifications/tool-result":
       if (job?.job_id && !target.job_id) void follow(job);
       if (job?.error) element("problem").textContent = job.error.message;
-      if (!target.job_id) element("status").textContent = "not started";
+      if (!target.job_id) showStatus(job?.error?.side_effects_started === false ? "not started" : "unknown");
       return;
+    case "ui/notifications/tool-cancelled":
+      if (target.job_id) return;
+      element("problem").textContent = "The call was cancelled. The job may have started all the same.";
+      return showStatus("unknown");
     case "ui/notifications/host-context-changed":
       return adopt(data.params);
     case "ui/resource-teardown":
@@ -130,7 +160,7 @@ addEventListener("message", (/** @type {MessageEvent<Message>} */ { source, data
   }
 });
 
-element("cancel").addEventListener("click", () => void call("cancel_job"));
+element("cancel").addEventListener("click", () => void cancel());
 
 const opened = await ask("ui/initialize", { protocolVersion: "2026-01-26", appInfo: { name: "Gangway job monitor", version: "1" }, appCapabilities: {} });
 adopt(opened.result?.hostContext);
