@@ -12,7 +12,8 @@ services:
       - --workspace=/work
       - --profile=${GANGWAY_PROFILE:-edit}
       - --toolsets=files
-    user: "10001:10001"
+    # Only a file's owner can edit it.
+    user: "${GANGWAY_USER:-10001:10001}"
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
