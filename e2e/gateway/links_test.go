@@ -38,10 +38,11 @@ func basicAuth(id, credential string) http.Header {
 	return request.Header
 }
 
-func script(g *harness.Gateway, id, credential string) *scripted {
+// script connects a machine that enrolled with the credential "own".
+func script(g *harness.Gateway, id string) *scripted {
 	t := g.Machine.T
 	t.Helper()
-	socket, _, err := websocket.Dial(t.Context(), g.Origin+link.Path, &websocket.DialOptions{HTTPHeader: basicAuth(id, credential)}) //nolint:bodyclose // The socket owns the body.
+	socket, _, err := websocket.Dial(t.Context(), g.Origin+link.Path, &websocket.DialOptions{HTTPHeader: basicAuth(id, "own")}) //nolint:bodyclose // The socket owns the body.
 	harness.Check(t, err)
 	t.Cleanup(func() { _ = socket.CloseNow() }) // The gateway may have closed it.
 	m := &scripted{t: t, conn: websocket.NetConn(t.Context(), socket, websocket.MessageBinary)}
@@ -90,7 +91,7 @@ func TestAMachineNeitherSeesNorAnswersAnothersTraffic(t *testing.T) {
 	twoWays(t, func(t *testing.T, holder, front *harness.Gateway) {
 		honest, s := join(holder, "honest").Machine, front.Dial(front.Token("owner"))
 		id := spend(holder, holder.Admin("machine", "add", "nosy"), "own")
-		nosy := script(holder, id, "own")
+		nosy := script(holder, id)
 		holder.AwaitLog("machine=nosy", 1)
 
 		reads(s, "honest", args{"machine": "honest"})
@@ -124,11 +125,11 @@ func TestAMachineNeitherSeesNorAnswersAnothersTraffic(t *testing.T) {
 func TestASecondLinkReplacesTheFirst(t *testing.T) {
 	twoWays(t, func(t *testing.T, holder, front *harness.Gateway) {
 		id, s := spend(holder, holder.Admin("machine", "add", "a"), "own"), holder.Dial(holder.Token("owner"))
-		first := script(holder, id, "own")
+		first := script(holder, id)
 		holder.AwaitLog("machine connected", 1)
 		first.serves(s, "a", "first")
 
-		second := script(front, id, "own")
+		second := script(front, id)
 		if _, open := first.nextCall(); open {
 			t.Fatal("the first link got a call")
 		}

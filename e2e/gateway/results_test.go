@@ -46,7 +46,7 @@ func TestAWorkspaceWithADotHasResources(t *testing.T) {
 
 func TestAResultOfTheWrongKindIsABadReply(t *testing.T) {
 	g := newGateway(t)
-	odd := script(g, spend(g, g.Admin("machine", "add", "odd"), "own"), "own")
+	odd := script(g, spend(g, g.Admin("machine", "add", "odd"), "own"))
 	g.AwaitLog("machine connected", 1)
 	token := g.Token("owner")
 	s, plain := g.DialAs(token, "2025-11-25", nil), tool.Result{Facts: []byte("{}"), Structured: true}
