@@ -11,10 +11,13 @@ type Uploads struct {
 }
 
 func (u Uploads) check(check func(err error, key ...string)) {
+	if len(u.Hosts) == 0 {
+		return
+	}
+	const name, port = `[\w-]+(\.[\w-]+)*`, `:[1-9]\d{0,4}`
+	entry := regexp.MustCompile(`^((\*\.)?` + name + `|(` + name + `|\[[[:xdigit:]:.]+\])` + port + `)$`)
 	for _, host := range u.Hosts {
-		const name, port = `[\w-]+(\.[\w-]+)*`, `:[1-9]\d{0,4}`
-		valid, _ := regexp.MatchString(`^((\*\.)?`+name+`|(`+name+`|\[[[:xdigit:]:.]+\])`+port+`)$`, host) // The pattern is sound.
-		check(require(valid,
+		check(require(entry.MatchString(host),
 			fmt.Sprintf("%q must be a name, *.name or host:port, such as files.example.com", host)), "uploads", "hosts")
 	}
 }
