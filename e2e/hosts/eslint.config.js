@@ -5,4 +5,5 @@ export default [
   js.configs.recommended,
   { languageOptions: { globals: globals.nodeBuiltin }, rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["internal/**"], languageOptions: { globals: globals.browser } },
+  { files: ["extension/**"], languageOptions: { globals: { ...globals.browser, chrome: "readonly" } } },
 ];
