@@ -3,6 +3,7 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY cmd cmd
+COPY extension extension
 COPY internal internal
 # Any user may make the state directory, which is then private.
 RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o /out/gangway ./cmd/gangway && mkdir -m 1777 /out/state /out/tmp
