@@ -16,7 +16,7 @@ import (
 	"gangway/internal/fault"
 )
 
-const everyToolset = "files,git,jobs,context,agents,admin"
+const everyToolset = "files,git,jobs,context,agents,desktop,admin"
 
 var profiles = []string{"review", "edit", "agent", "full"}
 
@@ -66,10 +66,23 @@ var everyTool = []struct {
 	{"reply_to_task", "agent", args{"task_id": nil, "message": "Go on"}},
 	{"merge_task", "agent", args{"task_id": nil}},
 	{"update_task", "agent", args{"task_id": nil, "action": "close"}},
+	{"computer_observe", "full", args{"surface": "browser"}},
+	{"computer_act", "full", args{"surface": "application", "snapshot_id": "none", "action": "activate"}},
+	{"computer_apps", "full", args{"action": "activate"}},
+	{"computer_input", "full", args{"action": "move"}},
+	{"computer_ring", "full", args{"action": "status"}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
 	{"restart_server", "full", args{"dry_run": true}},
 	{"get_restart_status", "full", args{}},
+}
+
+// refusedByHandler are the calls that would need a display to succeed, and how each handler answers instead.
+var refusedByHandler = map[string]string{
+	"computer_observe": "invalid_request/missing_argument",
+	"computer_act":     "conflict/snapshot_missing_or_expired",
+	"computer_apps":    "invalid_request/missing_argument",
+	"computer_input":   "invalid_request/missing_argument",
 }
 
 var idField = regexp.MustCompile(`"(change_id|job_id|task_id|request_id)":"(\w+)"`)
@@ -145,6 +158,11 @@ func tryEveryTool(s *harness.Server, role, profile int) {
 		}
 		if overStdio := s.Process != nil; overStdio && denial == "" && c.name == "restart_server" {
 			s.Fails(c.name, call, "unavailable/not_restartable")
+			delete(listed, c.name)
+			continue
+		}
+		if refusal, refused := refusedByHandler[c.name]; refused && denial == "" && listed[c.name] != nil {
+			s.Fails(c.name, call, refusal)
 			delete(listed, c.name)
 			continue
 		}

@@ -46,7 +46,9 @@ type Reply struct {
 	server *Server
 	// Text is the payload of a reading tool.
 	Text string
-	// JSON is the last block: the structured result, or a reading tool's facts.
+	// Image is the picture that follows the other blocks, if any.
+	Image []byte
+	// JSON is the last block of text: the structured result, or a reading tool's facts.
 	JSON string
 	// Fields is JSON, decoded.
 	Fields map[string]any
@@ -59,12 +61,16 @@ func (s *Server) Call(name string, args Args) *Reply {
 	t.Helper()
 	result, err := s.CallTool(t.Context(), &mcp.CallToolParams{Name: name, Arguments: args})
 	Check(t, err)
-	reply := &Reply{CallToolResult: result, server: s, JSON: result.Content[len(result.Content)-1].(*mcp.TextContent).Text}
+	reply, blocks := &Reply{CallToolResult: result, server: s}, result.Content
+	if picture, ok := blocks[len(blocks)-1].(*mcp.ImageContent); ok {
+		reply.Image, blocks = picture.Data, blocks[:len(blocks)-1]
+	}
+	reply.JSON = blocks[len(blocks)-1].(*mcp.TextContent).Text
 	reply.Decode(&reply.Fields)
-	if structured := result.StructuredContent != nil; structured != (len(result.Content) == 1) {
+	if structured := result.StructuredContent != nil; structured != (len(blocks) == 1) {
 		t.Fatalf("%s: %d blocks, structured: %v", name, len(result.Content), structured)
 	}
-	if first, ok := result.Content[0].(*mcp.TextContent); ok && len(result.Content) == 2 {
+	if first, ok := result.Content[0].(*mcp.TextContent); ok && len(blocks) == 2 {
 		reply.Text = first.Text
 	}
 	if result.IsError {

@@ -4,11 +4,13 @@ import (
 	"path/filepath"
 
 	"gangway/internal/content"
+	"gangway/internal/desktop"
 	"gangway/internal/health"
 	"gangway/internal/pdf"
 	"gangway/internal/tools/admin"
 	"gangway/internal/tools/agents"
 	"gangway/internal/tools/context"
+	desktoptools "gangway/internal/tools/desktop"
 	"gangway/internal/tools/files"
 	"gangway/internal/tools/git"
 	"gangway/internal/tools/jobs"
@@ -28,6 +30,7 @@ func (a *App) registerTools() {
 		Version: Version(), Settings: a.Settings, Catalogue: a.Dispatcher, Git: a.Git, Health: a.Health(),
 	})...)
 	a.Dispatcher.Register(agents.ToolsFor(a.Settings.TaskRole, a.Tasks)...)
+	a.Dispatcher.Register(desktoptools.Tools(desktop.New(a.Settings.StateDir))...)
 	a.Dispatcher.Register(admin.Tools(a.Resources, a.Server)...)
 }
 

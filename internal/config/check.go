@@ -14,7 +14,7 @@ import (
 )
 
 // Toolsets lists the toolsets that can be turned on.
-func Toolsets() []string { return append(defaultToolsets(), "agents", "admin") }
+func Toolsets() []string { return append(defaultToolsets(), "agents", "desktop", "admin") }
 
 func defaultToolsets() []string { return []string{"files", "git", "jobs", "context"} }
 

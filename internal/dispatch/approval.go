@@ -29,8 +29,11 @@ func (a Approval) holds(caller policy.Caller, t *tool.Tool) bool {
 	// Stopping a job and an advisory claim cannot do harm.
 	case !caller.Remote || t.Name == "cancel_job" || t.Name == "claim_paths":
 		return false
-	case t.Toolset == "browser" || t.Toolset == "desktop":
-		return slices.Contains(a.Kinds, string(t.Toolset))
+	case t.Toolset == "browser":
+		return slices.Contains(a.Kinds, "browser")
+	case t.Toolset == tool.Desktop:
+		// They can use a browser too, and type into a terminal.
+		return slices.Contains(a.Kinds, "desktop") || slices.Contains(a.Kinds, "browser") || t.Effect != policy.Read && a.holdsCommands()
 	case t.Effect == policy.Write:
 		// Under full, git tools run hooks, and a write can reach any file that the user's programs run.
 		return slices.Contains(a.Kinds, "writes") || caller.Profile == policy.Full && a.holdsCommands()

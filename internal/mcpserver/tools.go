@@ -82,6 +82,14 @@ func markingWithdrawal(request context.Context) (context.Context, func()) {
 
 // Render is how tools/call shows a result.
 func Render(result tool.Result) *mcp.CallToolResult {
+	rendered := renderBlocks(result)
+	if picture := result.Picture; picture != nil {
+		rendered.Content = append(rendered.Content, &mcp.ImageContent{Data: picture.Data, MIMEType: picture.MIMEType})
+	}
+	return rendered
+}
+
+func renderBlocks(result tool.Result) *mcp.CallToolResult {
 	facts := &mcp.TextContent{Text: string(result.Facts)}
 	if result.Structured {
 		return &mcp.CallToolResult{Content: []mcp.Content{facts}, StructuredContent: result.Facts, IsError: result.Err != nil}

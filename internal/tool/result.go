@@ -21,6 +21,26 @@ type Payload struct {
 // Text is a payload of plain text.
 func Text(text string) Payload { return Payload{Text: text} }
 
+// Picture is an image that follows the other blocks of a result.
+type Picture struct {
+	Data     []byte
+	MIMEType string
+}
+
+// Illustrated is embedded in the result, or the facts, of a tool that may add a [Picture].
+type Illustrated struct {
+	Picture *Picture `json:"-"`
+}
+
+func (i Illustrated) picture() *Picture { return i.Picture }
+
+func pictureOf(out any) *Picture {
+	if illustrated, ok := out.(interface{ picture() *Picture }); ok {
+		return illustrated.picture()
+	}
+	return nil
+}
+
 // Page is embedded in the facts of every reading tool. Next holds the
 // arguments to merge into the same call to go on.
 type Page[Next any] struct {
@@ -36,7 +56,8 @@ type Result struct {
 	// Payload is set by reading tools only.
 	Payload *Payload
 	// Facts is a JSON object on one line.
-	Facts json.RawMessage
+	Facts   json.RawMessage
+	Picture *Picture
 	// Structured says that Facts is the whole result.
 	Structured bool
 	// Err is set if the call failed. Facts then holds it too.
@@ -73,10 +94,14 @@ func (r Result) WithNotice(notice string) Result {
 
 // Size is the number of bytes that the result carries, before any encoding.
 func (r Result) Size() int {
-	if r.Payload == nil {
-		return len(r.Facts)
+	size := len(r.Facts)
+	if r.Payload != nil {
+		size += len(r.Payload.Text) + len(r.Payload.Data)
 	}
-	return len(r.Facts) + len(r.Payload.Text) + len(r.Payload.Data)
+	if r.Picture != nil {
+		size += len(r.Picture.Data)
+	}
+	return size
 }
 
 // Encode returns compact JSON that leaves <, > and & alone, as escaping them

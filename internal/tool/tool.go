@@ -26,6 +26,7 @@ const (
 	Jobs    Toolset = "jobs"
 	Context Toolset = "context"
 	Agents  Toolset = "agents"
+	Desktop Toolset = "desktop"
 	Admin   Toolset = "admin"
 )
 
@@ -109,7 +110,7 @@ func Structured[In, Out any](spec Spec, handle func(context.Context, *Call, In) 
 			return Result{}, err
 		}
 		facts, err := Encode(out)
-		return Result{Facts: facts, Structured: true, Task: taskOf(out)}, err
+		return Result{Facts: facts, Structured: true, Task: taskOf(out), Picture: pictureOf(out)}, err
 	})
 	t.output = sync.OnceValue(func() *Schema { return outputSchema(reflect.TypeFor[Out]()) })
 	return t
@@ -124,7 +125,7 @@ func Reading[In, Facts any](spec Spec, handle func(context.Context, *Call, In) (
 			return Result{}, err
 		}
 		line, err := Encode(facts)
-		return Result{Payload: &payload, Facts: line}, err
+		return Result{Payload: &payload, Facts: line, Picture: pictureOf(facts)}, err
 	})
 }
 

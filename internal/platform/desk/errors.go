@@ -23,5 +23,5 @@ func ElementGone() *fault.Error {
 // Unsupported says that an element does not offer an action, such as "press".
 func Unsupported(action string) *fault.Error {
 	return fault.New(fault.InvalidRequest, ReasonUnsupported, "The element does not offer %s.", action).
-		WithHint("Use click, type or press_key, which send real input.")
+		WithHint("Use click, type or press with a key, which send real input.")
 }

@@ -83,8 +83,15 @@ type resultHead struct {
 	Facts   int          `json:"facts"`
 	Failed  bool         `json:"failed,omitempty"`
 	Payload *payloadHead `json:"payload,omitempty"`
+	Picture *pictureHead `json:"picture,omitempty"`
 	Task    *taskHead    `json:"task,omitempty"`
 	Form    *tool.Form   `json:"form,omitempty"`
+}
+
+// pictureHead describes the last bytes of a reply.
+type pictureHead struct {
+	Length   int    `json:"length"`
+	MIMEType string `json:"mime_type"`
 }
 
 type payloadHead struct {
@@ -113,11 +120,18 @@ func EncodeResult(result tool.Result) []byte {
 		payload = *result.Payload
 		head.Payload = &payloadHead{Binary: payload.Data != nil, Image: payload.Image, MIMEType: payload.MIMEType, URI: payload.URI}
 	}
+	var picture tool.Picture
+	if result.Picture != nil {
+		picture = *result.Picture
+		head.Picture = &pictureHead{Length: len(picture.Data), MIMEType: picture.MIMEType}
+	}
 	encoded := append(appendHead(nil, head, result.Size()), result.Facts...)
 	if payload.Data != nil {
-		return append(encoded, payload.Data...)
+		encoded = append(encoded, payload.Data...)
+	} else {
+		encoded = append(encoded, payload.Text...)
 	}
-	return append(encoded, payload.Text...)
+	return append(encoded, picture.Data...)
 }
 
 // DecodeResult reads a machine's reply, and keeps a hold of it. What is not a
@@ -147,10 +161,16 @@ func decodeResult(reply []byte) (result tool.Result, err error) {
 		return tool.Result{Form: head.Form}, nil
 	case head.Facts < 0 || head.Facts > len(rest) || !isObject(rest[:head.Facts]):
 		return result, errors.New("the facts are not an object")
+	case head.Picture != nil && (head.Picture.Length < 0 || head.Picture.Length > len(rest)-head.Facts):
+		return result, errors.New("the picture is cut short")
 	case head.Task != nil && !slices.Contains([]tool.TaskState{tool.TaskWorking, tool.TaskCompleted, tool.TaskCancelled, tool.TaskFailed}, head.Task.State):
 		return result, errors.New("the task's state is unknown")
 	}
 	result = tool.Result{Facts: rest[:head.Facts:head.Facts], Structured: head.Failed || head.Payload == nil, Task: (*tool.Task)(head.Task)}
+	if p := head.Picture; p != nil {
+		start := len(rest) - p.Length
+		result.Picture, rest = &tool.Picture{Data: rest[start:], MIMEType: p.MIMEType}, rest[:start:start]
+	}
 	if head.Failed {
 		var facts struct{ Error *fault.Error }
 		if json.Unmarshal(result.Facts, &facts) != nil || facts.Error == nil {

@@ -1,0 +1,139 @@
+package desktop
+
+import (
+	"context"
+	"image"
+	"time"
+
+	"gangway/internal/fault"
+	"gangway/internal/platform/desk"
+)
+
+// Target is an element of a snapshot, or a place in its screenshot.
+type Target struct {
+	Ref   string `json:"ref"`
+	Point *Point `json:"point"`
+}
+
+func (t Target) given() bool { return t != Target{} }
+
+// Expect is what should hold after an action. All that is set must.
+type Expect struct {
+	Text        string  `json:"text" doc:"Is shown"`
+	TextGone    string  `json:"text_gone"`
+	Value       *string `json:"value" doc:"Of the target; application only"`
+	Checked     *bool   `json:"checked" doc:"The target"`
+	URLContains string  `json:"url_contains"`
+}
+
+// Action is one step on what a snapshot showed.
+type Action struct {
+	Account, SnapshotID string
+	Surface             Surface
+	Name                string
+	Target, Destination Target
+	Button              desk.Button
+	Delta               image.Point
+	Text                Text
+	Keys                string
+	URL                 string
+
+	Expect Expect
+	// Patience bounds all up to the end of the dispatch, and Verify the wait for the effect.
+	Patience, Verify time.Duration
+	Screenshot       bool
+}
+
+// Whether an action reached its target.
+const (
+	Completed = "completed"
+	Unknown   = "unknown"
+)
+
+// Whether it did what was expected. With nothing to check, that is Unknown.
+const (
+	Confirmed   = "confirmed"
+	NotObserved = "not_observed"
+)
+
+// Outcome reports an action that was sent, or may have been. One that
+// certainly was not is an error instead.
+type Outcome struct {
+	Dispatch, Effect string
+	Changes          string
+	// SnapshotID is for the next action. It is empty if nothing is left to observe.
+	SnapshotID string
+	URL        string
+	Picture    *Picture
+	// Problem is why the dispatch or the effect is unknown, if something failed.
+	Problem *fault.Error
+}
+
+func (o *Outcome) note(err error) {
+	if err != nil && o.Problem == nil {
+		o.Problem = fault.From(err).AfterSideEffects()
+	}
+}
+
+// Act spends a snapshot on an action. Wrong arguments do not spend it.
+func (e *Engine) Act(ctx context.Context, a Action) (Outcome, error) {
+	s, err := e.recall(a.SnapshotID, a.Account)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if s.View.Surface != a.Surface {
+		return Outcome{}, invalid("wrong_surface", "Set surface to "+string(s.View.Surface)+".", "The snapshot is of another surface.")
+	}
+	a.Name = usualName(a.Name)
+	if err := a.check(s); err != nil {
+		return Outcome{}, err
+	}
+	return e.actOnApp(ctx, a, s)
+}
+
+func usualName(action string) string {
+	switch action {
+	case "type_text", "keystroke":
+		return "type"
+	case "set_value":
+		return "fill"
+	case "key_press":
+		return "press"
+	}
+	return action
+}
+
+func (a Action) check(s *snapshot) error {
+	for _, t := range []Target{a.Target, a.Destination} {
+		switch p := t.Point; {
+		case p == nil:
+		case t.Ref != "":
+			return invalid("conflicting_arguments", "Send one of them.", "A target has both a ref and a point.")
+		case min(p.X, p.Y) < 0 || max(p.X, p.Y) > 1:
+			return invalid("off_screen", "Divide by the screenshot's width and height.", "A point's x and y go from 0 to 1.")
+		case len(s.Look) == 0:
+			return invalid("screenshot_needed", "Use a ref, or observe with a screenshot.", "The snapshot has no screenshot to point at.")
+		}
+	}
+	if (a.Expect.Value != nil || a.Expect.Checked != nil) && a.Target.Ref == "" {
+		return missing(a.Name, "target.ref, to expect value or checked")
+	}
+	switch a.Name {
+	case "click", "double_click", "hover":
+		if !a.Target.given() {
+			return missing(a.Name, "target")
+		}
+	case "drag":
+		if !a.Target.given() || !a.Destination.given() {
+			return missing(a.Name, "target and destination")
+		}
+	case "focus", "fill", "check", "uncheck", "select", "scroll_into_view":
+		if a.Target.Ref == "" {
+			return missing(a.Name, "target.ref")
+		}
+	}
+	if a.Name == "type" || a.Name == "fill" || a.Name == "select" {
+		return a.Text.check(a.Name)
+	}
+	return nil
+}
