@@ -124,7 +124,9 @@ func (s *step) plan() (p plan, err error) {
 		p.send, err = typing(s.text)
 		// Enter and Tab may send the text off or move on, so the field need not keep it.
 		if s.Target.Ref != "" && !strings.ContainsAny(s.text, "\n\t") {
-			p.effect = func(now desk.Element) bool { return strings.Contains(now.Value, asRead(s.d, s.text)) }
+			p.effect = func(now desk.Element) bool {
+				return now.Value != s.element.Value && strings.Contains(now.Value, asRead(s.d, s.text))
+			}
 		}
 	case "submit":
 		p.prepare = s.focus
