@@ -51,7 +51,7 @@ func compile(t testing.TB, schema any) *jsonschema.Schema {
 }
 
 func TestSchemasAreFlatAndCompile(t *testing.T) {
-	for _, tool := range listTools(harness.NewMachine(t).Start("--profile", "full", "--toolsets", "files,git,jobs,context,agents,desktop,admin")) {
+	for _, tool := range listTools(harness.NewMachine(t).Start("--profile", "full", "--toolsets", everyToolset)) {
 		compile(t, tool.InputSchema)
 		if tool.OutputSchema != nil {
 			compile(t, tool.OutputSchema)

@@ -16,7 +16,7 @@ import (
 	"gangway/internal/fault"
 )
 
-const everyToolset = "files,git,jobs,context,agents,desktop,admin"
+const everyToolset = "files,git,jobs,context,agents,browser,desktop,admin"
 
 var profiles = []string{"review", "edit", "agent", "full"}
 
@@ -71,6 +71,8 @@ var everyTool = []struct {
 	{"computer_apps", "full", args{"action": "activate"}},
 	{"computer_input", "full", args{"action": "move"}},
 	{"computer_ring", "full", args{"action": "status"}},
+	{"browser_status", "full", args{}},
+	{"browser_tabs", "full", args{"action": "list"}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
 	{"restart_server", "full", args{"dry_run": true}},
@@ -163,6 +165,11 @@ func tryEveryTool(s *harness.Server, role, profile int) {
 		}
 		if refusal, refused := refusedByHandler[c.name]; refused && denial == "" && listed[c.name] != nil {
 			s.Fails(c.name, call, refusal)
+			delete(listed, c.name)
+			continue
+		}
+		if denial == "" && call["tab_id"] != nil { // e2e/browser has the real tabs.
+			s.Fails(c.name, call, "not_found/tab_not_found")
 			delete(listed, c.name)
 			continue
 		}

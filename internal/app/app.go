@@ -14,6 +14,7 @@ import (
 
 	"gangway/internal/advisor"
 	"gangway/internal/approval"
+	"gangway/internal/browser"
 	"gangway/internal/change"
 	"gangway/internal/config"
 	"gangway/internal/confine"
@@ -50,6 +51,7 @@ type App struct {
 	Tasks      *task.Engine
 	Workers    *worker.Registry
 	Approvals  *approval.Desk
+	Browser    *browser.Client
 	Dispatcher *dispatch.Dispatcher
 	Server     *daemon.Server
 }
@@ -76,6 +78,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		ChangeBytes: settings.Undo.MaxChangeMiB << 20, TotalBytes: settings.Undo.MaxTotalMiB << 20,
 	}, a.Log)
 	a.Server = daemon.New(settings, Version(), a.Log)
+	a.Browser = browser.New(settings.StateDir, settings.Browser)
 	a.Resources = secret.New(settings.StateDir)
 	var err error
 	if a.Workers, err = worker.Load(settings, a.Git.SearchPath); err != nil {

@@ -81,6 +81,7 @@ func newRoot(flags *shared) *cobra.Command {
 		callCommand(flags),
 		toolsCommand(flags),
 		superviseCommand(),
+		superviseBrowserCommand(),
 		ringCommand(),
 		jobCommand(flags),
 		taskCommand(flags),

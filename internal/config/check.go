@@ -14,7 +14,7 @@ import (
 )
 
 // Toolsets lists the toolsets that can be turned on.
-func Toolsets() []string { return append(defaultToolsets(), "agents", "desktop", "admin") }
+func Toolsets() []string { return append(defaultToolsets(), "agents", "browser", "desktop", "admin") }
 
 func defaultToolsets() []string { return []string{"files", "git", "jobs", "context"} }
 
@@ -122,6 +122,7 @@ func (d *document) checkValues() error {
 	check(checkPatterns(d.Protected.Allow), "protected", "allow")
 	d.Sandbox.check(check)
 	d.Uploads.check(check)
+	d.Browser.check(check)
 	d.Advisor.check(check)
 	d.Agents.check(check)
 	d.Approval.check(check)

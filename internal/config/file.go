@@ -37,6 +37,7 @@ type File struct {
 	Uploads    Uploads              `toml:"uploads"`
 	Jobs       Jobs                 `toml:"jobs"`
 	Agents     Agents               `toml:"agents"`
+	Browser    Browser              `toml:"browser"`
 	Approval   Approval             `toml:"approval"`
 	Advisor    Advisor              `toml:"advisor"`
 	Serve      Serve                `toml:"serve"`
@@ -111,6 +112,7 @@ func emptyDocument(path string) *document {
 		Undo:     Undo{MaxChanges: 1000, MaxChangeMiB: 256, MaxTotalMiB: 1024, MaxAgeDays: 30},
 		Jobs:     Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
 		Agents:   defaultAgents(),
+		Browser:  defaultBrowser(),
 		Approval: defaultApproval(),
 		OAuth:    DefaultOAuth(),
 		Serve:    defaultServe(),

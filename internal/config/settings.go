@@ -57,6 +57,7 @@ type Settings struct {
 	Sandbox     Sandbox
 	Approval    Approval
 	Uploads     Uploads
+	Browser     Browser
 	Undo        Undo
 	Jobs        Jobs
 	Agents      Agents
@@ -92,6 +93,7 @@ func Load(flags Flags) (*Settings, error) {
 		Advisor: doc.Advisor, Commands: doc.Commands, Sandbox: doc.sandbox(places), Uploads: doc.Uploads, Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
 		Agents: doc.Agents, OAuth: doc.OAuth, Serve: doc.serve(flags.Env, places), preparations: map[string]Preparation{},
 	}
+	settings.Browser = doc.browser(places)
 	settings.Approval = doc.Approval
 	settings.Service = doc.service(places)
 	settings.takeRole(flags, doc)

@@ -27,6 +27,7 @@ const (
 	Context Toolset = "context"
 	Agents  Toolset = "agents"
 	Desktop Toolset = "desktop"
+	Browser Toolset = "browser"
 	Admin   Toolset = "admin"
 )
 
