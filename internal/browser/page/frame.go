@@ -48,15 +48,7 @@ func (f *Frame) Call(ctx context.Context, method string, params, result any) err
 // Frames lists all frames, the main one first, and makes their closed shadow roots known to scripts.
 // A frame in another process that does not answer is left out.
 func (t *Tab) Frames(ctx context.Context) ([]*Frame, error) {
-	err := t.unlessBlocked(ctx, func(ctx context.Context) error {
-		select {
-		case <-t.ready:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	})
-	if err != nil {
+	if err := t.Ready(ctx); err != nil {
 		return nil, err
 	}
 	return t.survey(ctx, t.knownFrames())

@@ -25,7 +25,7 @@ func NewScript(modules ...string) *Script {
 // library is what every world starts with.
 var library = sync.OnceValue(func() string {
 	var modules []string
-	for _, name := range []string{"dom", "aria", "outline", "text"} {
+	for _, name := range []string{"dom", "password", "aria", "outline", "text"} {
 		source, _ := scripts.ReadFile("script/" + name + ".js") // They are embedded.
 		modules = append(modules, string(source))
 	}
@@ -37,7 +37,7 @@ func link(modules []string) string {
 	imports := regexp.MustCompile(`(?m)^import (\{[^}]*\}) from "[^"]*";`)
 	exports := regexp.MustCompile(`(?m)^export ((?:async )?function\*? (\w+))`)
 	var out strings.Builder
-	out.WriteString("function (library = {}) {\n\"use strict\";\n")
+	out.WriteString("function (library) {\n\"use strict\";\nlibrary ??= {};\n")
 	for _, module := range modules {
 		out.WriteString("{\n" + exports.ReplaceAllString(imports.ReplaceAllString(module, "const $1 = library;"), "$1") + "\n")
 		for _, exported := range exports.FindAllStringSubmatch(module, -1) {

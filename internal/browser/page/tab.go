@@ -80,6 +80,18 @@ func New(id target.ID, session *devtools.Session, shared *Shared) *Tab {
 	return t
 }
 
+// Ready waits until the page has first answered. A navigation that starts sooner may send no events.
+func (t *Tab) Ready(ctx context.Context) error {
+	return t.unlessBlocked(ctx, func(ctx context.Context) error {
+		select {
+		case <-t.ready:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
+}
+
 // on handles an event under the tab's lock.
 func on[E any](t *Tab, session *devtools.Session, event cdp.Event[E], handle func(E)) {
 	devtools.On(session, event, func(e E) {

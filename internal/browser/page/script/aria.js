@@ -1,6 +1,7 @@
 // Roles, names and states, after WAI-ARIA, HTML-AAM and the accessible name computation.
 
-import { children, inline, isPassword, parent, squeeze } from "./dom.js";
+import { children, inline, parent, squeeze } from "./dom.js";
+import { isPassword } from "./password.js";
 
 /** @param {string} list */
 function words(list) {

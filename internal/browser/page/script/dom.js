@@ -159,39 +159,3 @@ export function inline(style) {
 export function squeeze(text) {
   return text.replace(/\s+/g, " ").trim();
 }
-
-/** @type {WeakSet<Element>} */
-const passwordFields = new WeakSet();
-
-/**
- * Whether a field holds a password. It still does after "show password" has changed its type.
- * @param {Element} element
- */
-export function isPassword(element) {
-  if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
-  const dotted = /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security"));
-  const named = element.type === "text" && /passw(or)?d|passphrase|\bpwd\b/i.test(`${element.name} ${element.id}`);
-  if (element.type === "password" || dotted || named || /-password\b/i.test(element.getAttribute("autocomplete") ?? "")) {
-    passwordFields.add(element);
-  }
-  return passwordFields.has(element);
-}
-
-/**
- * Has a field treated as a password's, in case the page reformats the secret that goes into it.
- * @param {Element} field
- */
-export function conceal(field) {
-  passwordFields.add(field);
-}
-
-/** The password fields of the document, hidden ones too. */
-export function passwordInputs() {
-  const fields = roots().flatMap((root) => [...root.querySelectorAll("input, textarea")]);
-  return /** @type {(HTMLInputElement | HTMLTextAreaElement)[]} */ (fields.filter(isPassword));
-}
-
-/** What the password fields hold, so that it can be masked wherever the page repeats it. */
-export function passwords() {
-  return passwordInputs().flatMap((field) => field.value || []);
-}

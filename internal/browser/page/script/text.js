@@ -1,6 +1,7 @@
 // The document as text and as markup.
 
-import { children, idOf, inline, parent, passwordInputs, roots, squeeze } from "./dom.js";
+import { children, idOf, inline, parent, roots, squeeze } from "./dom.js";
+import { passwordInputs } from "./password.js";
 import { role } from "./aria.js";
 
 /**

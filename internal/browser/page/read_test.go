@@ -1,0 +1,123 @@
+//go:build hosts
+
+package page_test
+
+import (
+	"bytes"
+	"image"
+	"strings"
+
+	"gangway/e2e/harness"
+	"gangway/internal/browser/page"
+)
+
+func textAndSource(l *lab) {
+	l.open(`<h1>Title</h1><p>One
+	 <b>two</b><br>three</p><pre>  a
+
+  b</pre><p hidden>no</p><table><tr><td>x <td>y</table><ul aria-label=List><li>Zoë</ul><!--` + strings.Repeat("é", 5000) + `needle` + strings.Repeat("é", 5000) + `-->`)
+	l.equal(l.as("text"), "Title\nOne two\nthree\n  a\n\n  b\nx\ty\nZoë")
+	l.equal(l.read(page.Query{Format: "text", Filter: "ZOË"}).Text, "Zoë")
+	l.equal(l.read(page.Query{Format: "source", Ref: l.ref("List")}).Text, `<ul aria-label="List"><li>Zoë</li></ul>`)
+	l.has(l.as("source"), "<!DOCTYPE html>\n<html><head></head><body><h1>Title</h1>", "</body></html>")
+	around := strings.Repeat("é", 100)
+	l.equal(l.read(page.Query{Format: "source", Filter: "needle"}).Text, "…"+around+"needle"+around+"…")
+}
+
+func passwordsStayInThePage(l *lab) {
+	const typed = `hunter"2 & <ü>`
+	l.open(`<label><input type=checkbox> Use <input type=password id=first aria-label=Password></label><input type=password value=abc id=short>
+<input autocomplete=new-password value=xyz><input type=password hidden value=unseen><p id=echo></p><input type=hidden id=copy><iframe src="OTHER/1"></iframe>
+<template><input type=password value=templated></template>`, `<div><template shadowrootmode=closed><input type=password value=framed aria-label=Far></template></div>`)
+	l.awaitSnapshot("Far")
+	l.run(`{ const v = ` + "`" + typed + "`" + `; first.value = v; first.setAttribute("value", v); copy.value = v; echo.textContent = v; document.title = v;
+		console.error(v, JSON.stringify({v})); history.pushState(0, "", "?" + new URLSearchParams({v})); first.type = short.type = "text"; }`)
+	for _, format := range []string{"console", "snapshot", "text", "source"} {
+		reading := l.read(page.Query{Format: format})
+		l.lacks(reading.Text+reading.Title+reading.URL, "hunter", "abc", "xyz", "unseen", "framed", "templated")
+		l.equal(l.read(page.Query{Format: format, Filter: "hunter"}).Text, "")
+	}
+	l.has(l.as("snapshot"), `checkbox "Use"`, `textbox "Password" value="••••"`, `textbox "Far" value="••••" password`)
+
+	l.open(`<input type=password id=field style="margin:40px">`)
+	l.as("snapshot")
+	shows := func(value string) []byte {
+		l.run(`field.type = "text"; field.value = "` + value + `"`)
+		return l.shoot(page.Shot{}).Data
+	}
+	if !bytes.Equal(shows("one"), shows("another")) {
+		l.Error("a screenshot shows a revealed password")
+	}
+	l.run(`if (document.getAnimations().length) throw Error("the field stays covered")`)
+}
+
+func secretsAreMasked(l *lab) {
+	const secret = `tok&en  "(1)"`
+	l.open(`<input aria-label=Key id=key><p id=echo></p><a id=link>Link</a>`)
+	l.tab.Conceal("api", secret)
+	l.run(`{ const v = '` + secret + `'; key.value = v; echo.textContent = "x".repeat(1996) + v; link.href = "/?" + encodeURIComponent(v); link.title = document.title = v; console.warn({v}); }`)
+	for _, format := range []string{"snapshot", "text", "source", "console"} {
+		reading := l.read(page.Query{Format: format})
+		l.lacks(reading.Text+reading.Title, "tok")
+		l.has(reading.Text, "[resource:api]")
+	}
+}
+
+func consoleIsKept(l *lab) {
+	l.open(`<script>console.log("no"); console.warn("%c%s has %d%", "color:red", "Zoë", 3, {a: 1});
+for (let i = 0; i < 3; i++) console.error("again");
+null.x</script><img src=/missing><iframe src="OTHER/1"></iframe>`, `<script>Promise.reject("framed")</script>`, "Quiet")
+	harness.Eventually(l, "six errors", func() bool { return l.read(page.Query{}).Errors == 6 })
+	text := l.as("console")
+	l.has(text, "warning: Zoë has 3% {a: 1} at "+l.origin+"/0:1\n", "/0:2 (3 times)", "error: Uncaught TypeError: Cannot read", "404", "/missing", "Uncaught (in promise) framed")
+	l.lacks(text, ": no")
+	l.visit("/2")
+	if reading := l.read(page.Query{Format: "console"}); reading.Errors != 0 || !strings.HasPrefix(reading.Text, "(earlier page) ") {
+		l.Errorf("on the next page: %+v", reading)
+	}
+	l.run(`for (let i = 0; i < 500; i++) console.error("flood " + i)`)
+	if text = l.as("console"); strings.Count(text, "\n") != 200 || !strings.Contains(text, "flood 499") {
+		l.Errorf("after a flood: %d lines", strings.Count(text, "\n"))
+	}
+}
+
+func (l *lab) shoot(shot page.Shot) page.Picture {
+	l.Helper()
+	if shot.Limit == 0 {
+		shot.Limit = 5 << 20
+	}
+	picture, err := l.tab.Screenshot(l.Context(), shot)
+	harness.Check(l, err)
+	return picture
+}
+
+func screenshots(l *lab) {
+	l.open(`<body style="margin:0"><div style="height:8000px;background:#f00"></div><div style="height:900px;background:#00f"></div>`,
+		`<canvas id=c width=600 height=400></canvas><script>const data = new ImageData(600, 400);
+data.data.forEach((_, i) => data.data[i] = Math.random() * 256); c.getContext("2d").putImageData(data, 0, 0)</script>`)
+	isBlue := func(picture page.Picture, format string) bool {
+		l.Helper()
+		decoded, found, err := image.Decode(bytes.NewReader(picture.Data))
+		harness.Check(l, err)
+		l.equal(found+" "+picture.MIMEType, format+" image/"+format)
+		red, _, blue, _ := decoded.At(20, picture.Height-20).RGBA()
+		return blue > red
+	}
+	if top := l.shoot(page.Shot{FullPage: true}); top.Height != 8000 || top.NextY != 8000 || isBlue(top, "png") {
+		l.Errorf("the top is %d long, and goes on at %d", top.Height, top.NextY)
+	}
+	if rest := l.shoot(page.Shot{FullPage: true, OffsetY: 8000}); rest.Height != 900 || rest.NextY != 0 || !isBlue(rest, "png") {
+		l.Errorf("the rest is %d long, and goes on at %d", rest.Height, rest.NextY)
+	}
+	l.run("scrollTo(0, 9000)")
+	if view := l.shoot(page.Shot{Format: "jpeg"}); view.Height > 600 || !isBlue(view, "jpeg") {
+		l.Errorf("the view is %d long, or not where the page is scrolled to", view.Height)
+	}
+	_, err := l.tab.Screenshot(l.Context(), page.Shot{FullPage: true, OffsetY: 9000, Limit: 1 << 20})
+	l.fails(err, "offset_past_end")
+
+	l.visit("/1")
+	if noise := l.shoot(page.Shot{Limit: 100_000}); len(noise.Data) > 100_000 || !noise.Scaled || noise.Width < 100 {
+		l.Errorf("noise took %d bytes, %d wide", len(noise.Data), noise.Width)
+	}
+}
