@@ -69,6 +69,7 @@ func (f *fleet) outlastLossOfMajority() {
 	if statuses != [2]int{http.StatusServiceUnavailable, http.StatusServiceUnavailable} {
 		f.t.Errorf("without a store, a refresh and a call got %v", statuses)
 	}
+	f.awaitHealth(http.StatusServiceUnavailable)
 	for _, n := range lost {
 		f.nats.start(n)
 	}
@@ -76,8 +77,20 @@ func (f *fleet) outlastLossOfMajority() {
 	for _, front := range f.fronts {
 		f.host.insist(front, "list_jobs", harness.Args{})
 	}
+	f.awaitHealth(http.StatusOK)
 	if f.machine.Exists("refused") {
 		f.t.Error("a call that got 503 ran")
+	}
+}
+
+func (f *fleet) awaitHealth(want int) {
+	for _, address := range f.addresses {
+		harness.Eventually(f.t, fmt.Sprint("a load balancer is told ", want), func() bool {
+			request, err := http.NewRequestWithContext(f.t.Context(), http.MethodGet, "http://"+address+"/healthz", nil)
+			harness.Check(f.t, err)
+			response, err := http.DefaultTransport.RoundTrip(request)
+			return err == nil && response.Body.Close() == nil && response.StatusCode == want
+		})
 	}
 }
 

@@ -110,6 +110,20 @@ func TestHostOriginAndTokenAreChecked(t *testing.T) {
 	s.Expect("ran", "")
 }
 
+func TestALoadBalancerNeedsNoTokenAndNoName(t *testing.T) {
+	s := serve(t, "")
+	for _, front := range []*harness.Front{s.Front, s.Machine.Listen("gateway")} {
+		s.Front = front
+		for method, want := range map[string]string{"GET": "ok\n", "HEAD": "", "OPTIONS": "ok\n"} {
+			text, header := s.expect(200, "", ":method", method, ":path", "/healthz", "Host", "backend.invalid", "Authorization", "", "Origin", "https://claude.ai")
+			if text != want || header.Get("Cache-Control") != "no-store" || header.Get("Access-Control-Allow-Origin") != "" {
+				t.Errorf("%s: %q, %v", method, text, header)
+			}
+		}
+		s.expect(403, ping, ":path", "/healthz/../mcp", "Host", "backend.invalid")
+	}
+}
+
 func TestBadBodiesRunNothing(t *testing.T) {
 	s := serve(t, "slow_client_seconds = 2")
 	s.expect(400, write[:40])
@@ -294,6 +308,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--listen " + s.Front.Listen: "cannot listen", "--listen 0.0.0.0:0": "--public-url", "--public-url http://x.example": "must be https",
 		"--public-url https://x.example/sub": "no path", "--allow-origin *": "--allow-origin", "--acme": "domain name",
+		"--allow-host https://x.example": "--allow-host", "--allow-host *.x.example": "--allow-host",
 		"--tls-cert absent": "--tls-key", "--tls-cert absent --tls-key absent": "cannot be used",
 	} {
 		output := s.Gangway(append([]string{"serve"}, strings.Fields(flags)...)...)

@@ -64,6 +64,27 @@ func TestEnvironmentsShareNothing(t *testing.T) {
 	refused(t, m.Gangway("serve", "--env", "dev", "--listen", "127.0.0.1:0"), "env_shared")
 }
 
+func TestAdviceOnAPasswordKeepsToItsEnvironment(t *testing.T) {
+	t.Parallel()
+	m := inDefaultPlaces(t)
+	main := m.Serve()
+	token := m.Token("owner")
+	log, err := os.Create(m.Path("../log"))
+	harness.Check(t, err)
+	defer log.Close()
+	dev := m.Command(harness.Binary(t), "serve", "--env", "dev", "--listen", "127.0.0.1:0")
+	dev.Stdout = log
+	harness.Check(t, dev.Start())
+	defer func() { _, _ = dev.Process.Kill(), dev.Wait() }()
+	harness.Eventually(t, "it listens", func() bool { return strings.Contains(m.Read("../log"), "/mcp\n") })
+	_, advice, _ := strings.Cut(m.Read("../log"), "with: gangway ")
+	advice, _, _ = strings.Cut(advice, "\n")
+	if output := m.Gangway(strings.Fields(advice)...); output.Exit != 0 || !strings.Contains(advice, "rotate-password") {
+		t.Fatalf("%s: %+v", advice, output)
+	}
+	m.Dial(main.URL, token).OK("list_files", nil)
+}
+
 // A script stands in for the system's program, which like it runs the last argument.
 func TestSleepIsHeldOffOnlyWhileWorkRuns(t *testing.T) {
 	t.Parallel()

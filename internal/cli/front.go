@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +40,11 @@ func (f *frontFlags) over(s config.Serve) (config.Serve, error) {
 			return s, fmt.Errorf("--allow-origin: %w", err)
 		}
 	}
+	for _, host := range given.Hosts {
+		if err := config.CheckHost(host); err != nil {
+			return s, fmt.Errorf("--allow-host: %w", err)
+		}
+	}
 	s.Listen, s.PublicURL = cmp.Or(given.Listen, s.Listen), cmp.Or(given.PublicURL, s.PublicURL)
 	s.Hosts, s.Origins = slices.Concat(s.Hosts, given.Hosts), slices.Concat(s.Origins, given.Origins)
 	if given.ACME || given.TLSCert != "" || given.TLSKey != "" {
@@ -48,8 +53,8 @@ func (f *frontFlags) over(s config.Serve) (config.Serve, error) {
 	return s, nil
 }
 
-// serve runs the front until the command's context ends. routes may be nil.
-func (f *frontFlags) serve(cmd *cobra.Command, a *app.App, accounts *identity.Directory, backend mcpserver.Backend, routes func(mux *http.ServeMux, publicURL string)) error {
+// serve runs the front until the command's context ends. It fills in options, but for Routes and Healthy.
+func (f *frontFlags) serve(cmd *cobra.Command, a *app.App, accounts *identity.Directory, backend mcpserver.Backend, options web.Options) error {
 	settings, err := f.over(a.Settings.Serve)
 	if err != nil {
 		return err
@@ -77,11 +82,9 @@ func (f *frontFlags) serve(cmd *cobra.Command, a *app.App, accounts *identity.Di
 		return err
 	}
 	a.Server.Ready(started.URL, started.Listen)
-	options := web.Options{Directory: accounts, OAuth: a.Settings.OAuth, MCP: mcpserver.Options{
+	options.Directory, options.OAuth = accounts, a.Settings.OAuth
+	options.MCP = mcpserver.Options{
 		Backend: backend, Version: app.Version(), CurrentOnly: a.Settings.Protocol == config.ProtocolCurrent, Log: a.Log,
-	}}
-	if routes != nil {
-		options.Routes = func(mux *http.ServeMux) { routes(mux, front.PublicURL) }
 	}
 	return front.Serve(cmd.Context(), options)
 }
@@ -95,6 +98,20 @@ func isKept(out io.Writer) bool {
 	info, err := file.Stat()
 	// A desktop's terminals inherit JOURNAL_STREAM too.
 	return err != nil || info.Mode().IsRegular() || info.Mode()&os.ModeSocket != 0 && os.Getenv("JOURNAL_STREAM") != ""
+}
+
+// passwordAdvice names what chose the accounts. Without that, the command would sign out the owner of another server.
+func passwordAdvice(cmd *cobra.Command, account string) string {
+	advice := "This output is logged, so get its password with: gangway account rotate-password " + account
+	if env, _ := cmd.Flags().GetString("env"); env != "" {
+		advice += " --env " + env
+	}
+	// Their values may need quotes, or hold a password.
+	same := slices.DeleteFunc([]string{"config", "state-dir", "nats"}, func(name string) bool { return !cmd.Flags().Changed(name) })
+	if len(same) > 0 {
+		advice += ", and the same --" + strings.Join(same, " and --")
+	}
+	return advice
 }
 
 type startNotice struct {
@@ -114,7 +131,7 @@ func (n startNotice) print(cmd *cobra.Command) error {
 	if n.Password != "" {
 		text = fmt.Sprintf("Created the account %s. Its password is shown only this once.\nPassword: %s\n", n.Account, n.Password)
 	} else if n.Account != "" {
-		text = fmt.Sprintf("Created the account %s. This output is logged, so get its password with: gangway account rotate-password %[1]s\n", n.Account)
+		text = fmt.Sprintf("Created the account %s. %s\n", n.Account, passwordAdvice(cmd, n.Account))
 	}
 	_, err := fmt.Fprintf(out, "%sListening on %s\nConnector URL: %s\n", text, n.Listen, n.URL)
 	return err

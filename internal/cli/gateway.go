@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"net/http"
 	"os"
 	"path/filepath"
 
@@ -11,6 +10,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/remote/gateway"
 	"gangway/internal/remote/relay"
+	"gangway/internal/remote/web"
 )
 
 func gatewayCommand(flags *shared) *cobra.Command {
@@ -34,7 +34,7 @@ func gatewayCommand(flags *shared) *cobra.Command {
 				return err
 			}
 			defer fleet.Close()
-			return front.serve(cmd, d.app, d.Directory, fleet, func(mux *http.ServeMux, _ string) { fleet.Routes(mux) })
+			return front.serve(cmd, d.app, d.Directory, fleet, web.Options{Routes: fleet.Routes, Healthy: fleet.Healthy})
 		})
 	}
 	return flags.unattended(cmd, front.probe)

@@ -14,6 +14,7 @@ import (
 	"gangway/internal/mcpserver"
 	"gangway/internal/policy"
 	"gangway/internal/remote/socket"
+	"gangway/internal/remote/web"
 )
 
 func serveCommand(flags *shared) *cobra.Command {
@@ -40,7 +41,7 @@ func serveCommand(flags *shared) *cobra.Command {
 				watching.Go(func() { guest.Watch(ctx) })
 				backend = guest
 			}
-			return front.serve(cmd, a, accounts, backend, nil)
+			return front.serve(cmd, a, accounts, backend, web.Options{})
 		})
 	}
 	return flags.unattended(cmd, front.probe)

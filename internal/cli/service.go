@@ -151,6 +151,7 @@ type serviceStatus struct {
 	URL     string       `json:"url,omitempty"`
 	LogFile string       `json:"log_file,omitempty"`
 	Problem *fault.Error `json:"problem,omitempty"`
+	Note    string       `json:"note,omitempty"`
 	// Account and Password are those of a first owner that install made.
 	Account  string `json:"account,omitempty"`
 	Password string `json:"password,omitempty"`
@@ -161,14 +162,16 @@ func (s *installedService) status() serviceStatus {
 	if !s.registered {
 		return status
 	}
+	running := s.folder.Running()
 	report := s.folder.Report()
 	status.State, status.File, status.LogFile = "stopped", s.entry.File, report.LogFile
+	status.Note = s.entry.Caveat()
 	if s.definition != nil {
 		status.Command = s.definition.Args[0]
 	} else if s.damage != nil {
 		report.Problem = fault.From(s.damage)
 	}
-	switch running := s.folder.Running(); {
+	switch {
 	case report.Problem != nil:
 		status.State, status.Since, status.Problem = "failed", report.Since, report.Problem
 	case running && report.Ready:
@@ -187,14 +190,14 @@ func (s serviceStatus) print(cmd *cobra.Command, asJSON bool) error {
 	if !s.Since.IsZero() {
 		text += " since " + s.Since.Local().Format(time.DateTime)
 	}
-	rows := [][2]string{{"Command", s.Command}, {"URL", s.URL}, {"Log", s.LogFile}, {"Entry", s.File}}
+	rows := [][2]string{{"Command", s.Command}, {"URL", s.URL}, {"Log", s.LogFile}, {"Entry", s.File}, {"Note", s.Note}}
 	if s.Problem != nil {
 		rows = append(rows, [2]string{"Problem", s.Problem.Message + " " + s.Problem.Hint})
 	}
 	if s.Password != "" {
 		rows = append(rows, [2]string{"Account", s.Account + ", whose password is shown only this once"}, [2]string{"Password", s.Password})
 	} else if s.Account != "" {
-		rows = append(rows, [2]string{"Account", s.Account + ". This output is logged, so get its password with: gangway account rotate-password " + s.Account + ", and the same --env, --state-dir or --nats"})
+		rows = append(rows, [2]string{"Account", s.Account + ". " + passwordAdvice(cmd, s.Account)})
 	}
 	for _, row := range rows {
 		if row[1] != "" {

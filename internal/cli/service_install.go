@@ -17,6 +17,7 @@ import (
 	"gangway/internal/identity"
 	"gangway/internal/job"
 	"gangway/internal/policy"
+	"gangway/internal/remote/relay"
 )
 
 const installName = "install"
@@ -82,8 +83,11 @@ func (u *unattended) install(args []string) error {
 		return err
 	}
 	if err := s.entry.Install(ctx, entry); err != nil {
-		if !s.registered {
-			_ = s.folder.Undefine() // The manager's refusal is what matters.
+		// Or the earlier service would come back from its next restart as this one.
+		if s.registered && s.definition != nil {
+			_ = s.folder.Define(*s.definition) // The manager's refusal is what matters.
+		} else if !s.registered {
+			_ = s.folder.Undefine() // So it is here.
 		}
 		return err
 	}
@@ -162,6 +166,9 @@ func (u *unattended) define(args []string) (definition daemon.Definition, err er
 	passed, _ := flags.GetStringArray("pass-env")
 	if definition.Env, err = serviceEnvironment(definition.Dir, passed); err != nil {
 		return definition, err
+	}
+	if clusterOf(u.cmd) != "" {
+		definition.Env = append(definition.Env, relay.Credentials()...)
 	}
 	for _, text := range slices.Concat(definition.Args, definition.Env, []string{definition.Dir}) {
 		if name, _, _ := strings.Cut(text, "="); !utf8.ValidString(text) {

@@ -38,10 +38,12 @@ func serviceRunCommand() *cobra.Command {
 				return err
 			}
 			defer func() { s.release() }()
+			var last daemon.Report
 			err := s.run(cmd.Context())
 			if err != nil {
-				s.tell(daemon.Report{Problem: coded(cmd, err)})
+				last.Problem = coded(cmd, err)
 			}
+			s.tell(last)
 			return err
 		},
 	}
@@ -51,13 +53,14 @@ func (s *runningService) occupy(ctx context.Context) error {
 	release, err := s.folder.Occupy(ctx)
 	if err == nil {
 		s.release = release
+		s.tell(daemon.Report{Live: true})
 	}
 	return err
 }
 
 func (s *runningService) run(ctx context.Context) (err error) {
 	// Only systemd keeps stderr.
-	if crashes, err := os.OpenFile(s.folder.Path("crash.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
+	if crashes, err := os.OpenFile(s.folder.Path(daemon.CrashLogName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
 		defer crashes.Close()
 		_ = debug.SetCrashOutput(crashes, debug.CrashOptions{}) // The server runs without.
 	}

@@ -166,10 +166,10 @@ func (u *unattended) attend(ctx context.Context, a *app.App, settings config.Ser
 		if settings.LogFile != "" {
 			a.Log.Info("ready", "command", u.cmd.Name(), "version", app.Version(), "url", url)
 		}
-		u.flags.service.tell(daemon.Report{Ready: true, URL: url, Address: address})
+		u.flags.service.tell(daemon.Report{Live: true, Ready: true, URL: url, Address: address})
 	}
 	a.Server.Begin(life)
-	u.flags.service.tell(daemon.Report{})
+	u.flags.service.tell(daemon.Report{Live: true})
 	var watching sync.WaitGroup
 	if settings.KeepAwake {
 		busy := a.WatchWork()

@@ -82,6 +82,12 @@ func PublicOrigin(address string) (string, error) {
 	return origin, err
 }
 
+// CheckHost refuses what no Host header could match.
+func CheckHost(host string) error {
+	_, err := Origin("https://" + host)
+	return require(err == nil, fmt.Sprintf("%q must be one host's name, such as mcp.example.com", host))
+}
+
 func (s Serve) check(check func(err error, key ...string)) {
 	if s.Listen != "" {
 		_, _, err := net.SplitHostPort(s.Listen)
@@ -96,8 +102,7 @@ func (s Serve) check(check func(err error, key ...string)) {
 		check(err, "serve", "origins")
 	}
 	for _, host := range s.Hosts {
-		_, err := Origin("https://" + host)
-		check(require(err == nil, fmt.Sprintf("%q must be one host's name, such as mcp.example.com", host)), "serve", "hosts")
+		check(CheckHost(host), "serve", "hosts")
 	}
 	check(require(s.ACMEDirectory == "" || isPrivateRoute(s.ACMEDirectory), "must be an https URL"), "serve", "acme_directory")
 	inRange := func(value, most int, key string) {

@@ -37,12 +37,16 @@ type Report struct {
 	Address string       `json:"address"`
 	LogFile string       `json:"log_file"`
 	Problem *fault.Error `json:"problem"`
+	// Live stays set if the process ends with no last word.
+	Live bool `json:"live"`
 }
 
 const (
 	definitionName = "service.json"
 	reportName     = "report.json"
 	lockName       = "running.lock"
+	// CrashLogName is the file in the folder that takes the trace of a crash.
+	CrashLogName = "crash.log"
 )
 
 // Path is that of a file in the folder.
@@ -99,11 +103,17 @@ func (i Installed) Running() bool {
 	return err == nil && !free
 }
 
-// Report is empty if the service has not run.
+// Report is empty if the service has not run, and has a problem if it has died.
 func (i Installed) Report() Report {
+	// Asking before and after leaves out one that starts or stops just now.
+	ran := i.Running()
 	report, err := load[Report](i.Path(reportName))
 	if err != nil {
 		return Report{}
+	}
+	if report.Live && !ran && !i.Running() {
+		return Report{LogFile: report.LogFile, Problem: fault.New(fault.ExecutionFailed, "service_died", "The service crashed or was killed.").
+			WithHint("See its log, and %s.", i.Path(CrashLogName))}
 	}
 	return *report
 }

@@ -105,6 +105,14 @@ func (s *Service) Install(ctx context.Context, entry string) error {
 	return err
 }
 
+// Caveat says what the user has yet to do for the service to last, if anything.
+func (s *Service) Caveat() string {
+	if manager, isSystemd := s.dialect.(systemd); isSystemd {
+		return manager.caveat("/var/lib/systemd/linger")
+	}
+	return ""
+}
+
 // Start does not wait for the program to be ready.
 func (s *Service) Start(ctx context.Context) error { return s.dialect.start(ctx) }
 

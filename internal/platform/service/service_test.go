@@ -2,6 +2,9 @@ package service
 
 import (
 	"encoding/xml"
+	"os"
+	"os/user"
+	"path/filepath"
 	"slices"
 	"testing"
 )
@@ -38,6 +41,20 @@ func TestATaskKeepsItsWords(t *testing.T) {
 	}](t, logonTask{user: `R&D\ada`}, `C:\`+odd, "run", odd)
 	if task.User != `R&D\ada` || task.Command != `"C:\`+odd+`"` || task.Arguments != `"run" "`+odd+`"` {
 		t.Fatalf("%+v", task)
+	}
+}
+
+func TestAUserWhoDoesNotLingerIsTold(t *testing.T) {
+	lingering := t.TempDir()
+	if (systemd{scope: "--user"}).caveat(lingering) == "" || (systemd{scope: "--system"}).caveat(lingering) != "" {
+		t.Fatal("only a user's service ends with the login")
+	}
+	owner, err := user.Current()
+	if err == nil {
+		err = os.MkdirAll(filepath.Join(lingering, owner.Username), 0o700)
+	}
+	if caveat := (systemd{scope: "--user"}).caveat(lingering); err != nil || caveat != "" {
+		t.Fatal(caveat, err)
 	}
 }
 

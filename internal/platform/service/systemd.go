@@ -2,8 +2,11 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/user"
 	"path/filepath"
 	"strings"
 )
@@ -49,6 +52,18 @@ func (s systemd) render(argv []string) (string, error) {
 		words[i] = `"` + escape.Replace(word) + `"`
 	}
 	return fmt.Sprintf(unitFormat, marker, s.name, strings.Join(words, " "), s.target), nil
+}
+
+// caveat looks in the folder where logind keeps a file for each user who lingers.
+func (s systemd) caveat(lingering string) string {
+	owner, err := user.Current()
+	if err != nil || s.scope != "--user" {
+		return ""
+	}
+	if _, err := os.Stat(filepath.Join(lingering, owner.Username)); !errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return "It and its jobs end at your last logout. To keep them, run: loginctl enable-linger"
 }
 
 func (s systemd) control(ctx context.Context, verb string) error {

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -63,8 +64,9 @@ type Gateway struct {
 	stopListening func()
 	chores        sync.WaitGroup
 
+	lastRead atomic.Pointer[time.Time]
+
 	// These belong to one chore each.
-	lastRead    time.Time
 	revocations []policy.Revocation
 	unused      map[string]uint64
 }
@@ -72,10 +74,11 @@ type Gateway struct {
 // Open starts a gateway. The end of ctx tells it that [Gateway.Close] is near.
 func Open(ctx context.Context, directory *identity.Directory, bus Bus, log *slog.Logger) (g *Gateway, err error) {
 	g = &Gateway{
-		Records: NewRecords(directory), id: ident.New("gateway"), bus: bus, log: log, lastRead: time.Now(),
+		Records: NewRecords(directory), id: ident.New("gateway"), bus: bus, log: log,
 		serving: ctx, forwarding: semaphore.NewWeighted(math.MaxInt64),
 		links: &links{doubted: make(chan struct{}, 1), byName: map[string][]*heldLink{}, doubts: map[*heldLink]bool{}},
 	}
+	g.lastRead.Store(new(time.Now()))
 	g.index, g.handlers, g.listMachines = newIndex(g.Records, g.links.doubt), &link.Handlers{Fleet: g, Log: log}, g.declareListMachines()
 	if _, err := g.Keyring(ctx); err != nil {
 		return nil, err
@@ -99,6 +102,9 @@ func Open(ctx context.Context, directory *identity.Directory, bus Bus, log *slog
 
 // Routes mounts the routes that machines use.
 func (g *Gateway) Routes(mux *http.ServeMux) { g.handlers.Routes(mux) }
+
+// Healthy is false once the store has been out of reach for longer than an election takes.
+func (g *Gateway) Healthy() bool { return time.Since(*g.lastRead.Load()) <= strandedAfter }
 
 // Close ends the links, whose machines then dial again.
 func (g *Gateway) Close() {
@@ -142,8 +148,8 @@ func (g *Gateway) beat(ctx context.Context) error {
 func (g *Gateway) pollMachines(ctx context.Context) error {
 	_, err := g.index.refresh(ctx)
 	if err == nil {
-		g.lastRead = time.Now()
-	} else if time.Since(g.lastRead) > strandedAfter {
+		g.lastRead.Store(new(time.Now()))
+	} else if !g.Healthy() {
 		// No call and no revocation reaches its machines, which another gateway may serve.
 		g.links.endAll(errStranded)
 	}

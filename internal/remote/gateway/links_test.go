@@ -70,7 +70,7 @@ func TestAGatewayWithoutItsStoreLetsItsMachinesGo(t *testing.T) {
 	if g.pollMachines(t.Context()) == nil || peer.Err() != nil {
 		t.Fatalf("after one failure, the link: %v", peer.Err())
 	}
-	g.lastRead = g.lastRead.Add(-strandedAfter)
+	g.lastRead.Store(new(g.lastRead.Load().Add(-strandedAfter)))
 	if g.pollMachines(t.Context()) == nil || peer.Err() == nil {
 		t.Fatal("a stranded gateway keeps its link")
 	}

@@ -62,6 +62,14 @@ func hostsOf(urls string) (string, error) {
 	return strings.Join(hosts, ", "), nil
 }
 
+// Credentials are the entries of this process's environment that [Dial] reads.
+func Credentials() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.Contains([]string{"NATS_USER", "NATS_PASSWORD", "NATS_TOKEN", "NATS_CREDS", "NATS_CA", "NATS_CERT", "NATS_KEY", "NATS_NKEY"}, name)
+	})
+}
+
 func credentialOptions() (options []nats.Option, err error) {
 	if user := os.Getenv("NATS_USER"); user != "" {
 		options = append(options, nats.UserInfo(user, os.Getenv("NATS_PASSWORD")))

@@ -5,9 +5,12 @@ package web
 import (
 	"context"
 	"crypto/tls"
+	"errors"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
+	"syscall"
 	"time"
 
 	"gangway/internal/config"
@@ -60,7 +63,7 @@ func Listen(settings config.Serve, stateDir string, log *slog.Logger) (f *Front,
 	}
 	if f.listener, err = net.ListenTCP("tcp", address); err != nil {
 		return nil, fault.New(fault.Unavailable, "listen", "Gangway cannot listen on %s.", settings.Listen).
-			WithHint("Stop what uses that port, or choose another with --listen.").WithCause(err)
+			WithHint("%s", listenAdvice(err)).WithCause(err)
 	}
 	if f.PublicURL == "" {
 		scheme := "http://"
@@ -70,6 +73,16 @@ func Listen(settings config.Serve, stateDir string, log *slog.Logger) (f *Front,
 		f.PublicURL, err = config.Origin(scheme + f.Address())
 	}
 	return f, err
+}
+
+func listenAdvice(err error) string {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return "This user may not use that port. Choose one above 1023 with --listen, or on Linux grant CAP_NET_BIND_SERVICE."
+	case errors.Is(err, syscall.EADDRNOTAVAIL):
+		return "This machine does not have that address. Give --listen one that it has, or only :PORT."
+	}
+	return "Stop what uses that port, or choose another with --listen."
 }
 
 func badSetting(format string, args ...any) *fault.Error {
@@ -89,6 +102,8 @@ type Options struct {
 	OAuth     config.OAuth
 	// Routes, if set, adds handlers that authenticate for themselves.
 	Routes func(*http.ServeMux)
+	// Healthy, if set, decides what a load balancer is told. Anybody can have it called.
+	Healthy func() bool
 }
 
 // Serve answers until ctx ends, and then lets the calls under way finish.
@@ -119,7 +134,7 @@ func (f *Front) Serve(ctx context.Context, options Options) error {
 		options.Routes(mux)
 	}
 	server := &http.Server{
-		Handler: pacingBodies(patience, f.guarding(mux)), TLSConfig: f.tls,
+		Handler: pacingBodies(patience, answeringProbes(options.Healthy, f.guarding(mux))), TLSConfig: f.tls,
 		ReadHeaderTimeout: patience, IdleTimeout: idleConnection, MaxHeaderBytes: maxHeaderBytes,
 		// Anybody can cause these, with a failed handshake.
 		ErrorLog: slog.NewLogLogger(f.log.Handler(), slog.LevelDebug),
