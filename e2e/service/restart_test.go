@@ -43,7 +43,7 @@ func TestARestartKeepsJobsAndTokens(t *testing.T) {
 	job := holdJob(s)
 	supervisor := m.Supervisor(job)
 	for round := range 2 {
-		m.Write("../config.toml", fmt.Sprintf("[commands.round]\nargv = ['sh', '-c', 'echo round %d$GANGWAY_RESTART.']", round))
+		m.Write("../config.toml", fmt.Sprintf("[commands.round]\nargv = ['sh', '-c', 'echo round %d$GANGWAY_RESTART$GANGWAY_RESTART_STATE.']", round))
 		id := s.OK("restart_server", args{"delay_seconds": 2}).Field("restart_id")
 		s.Fails("restart_server", nil, "conflict/restart_under_way")
 		awaitRestart(m, id, "ready")
@@ -105,13 +105,16 @@ func TestWhatIsBrokenDoesNotTakeTheServerDown(t *testing.T) {
 
 func TestAFailedStartIsOnRecord(t *testing.T) {
 	t.Parallel()
-	m := harness.NewMachine(t)
-	binary, point := linkedBinary(m)
-	_, url := start(m, binary, admin...)
-	point(script(m, "../unlucky", fmt.Sprintf(`exec '%s' "$@" ${GANGWAY_RESTART:+--listen %s}`, harness.Binary(t), takenPort(t).Addr())))
-	id := m.Dial(url, m.Token("owner")).OK("restart_server", nil).Field("restart_id")
-	if outcome := awaitRestart(m, id, "failed"); !strings.Contains(outcome, "cannot listen") {
-		t.Fatal(outcome)
+	for flag, want := range map[string]string{"--listen " + takenPort(t).Addr().String(): "cannot listen", "--config ../broken.toml": "unknown key"} {
+		m := harness.NewMachine(t)
+		m.Write("../broken.toml", "profil = 'full'")
+		binary, point := linkedBinary(m)
+		_, url := start(m, binary, admin...)
+		point(script(m, "../unlucky", fmt.Sprintf(`exec '%s' "$@" ${GANGWAY_RESTART:+%s}`, harness.Binary(t), flag)))
+		id := m.Dial(url, m.Token("owner")).OK("restart_server", nil).Field("restart_id")
+		if outcome := awaitRestart(m, id, "failed"); !strings.Contains(outcome, want) {
+			t.Fatal(outcome)
+		}
 	}
 }
 
@@ -137,6 +140,10 @@ func TestACheckServesNothing(t *testing.T) {
 	if output := m.Gangway("serve", "--check", "--listen", "127.0.0.1:0"); output.Exit != 0 || m.Exists("../state/ledger.sqlite") {
 		t.Fatalf("%+v", output)
 	}
+	if output := m.Gangway("serve", "--check", "--listen", "127.0.0.1:0", "--workspace", "mistyped"); output.Exit != 0 || !strings.Contains(output.Stderr, "mistyped") {
+		t.Fatalf("%+v", output)
+	}
+	refused(t, m.Gangway("serve", "--check", "--listen", "127.0.0.1:0", "--profile", "review", "--agent-socket", "agents"), "read-only")
 	refused(t, m.Gangway("gateway", "--check", "--listen", takenPort(t).Addr().String()), "cannot listen")
 	refused(t, m.Gangway(slices.Concat([]string{"call", "restart_server", "{}"}, admin)...), "not_restartable")
 }

@@ -21,6 +21,13 @@ func serveCommand(flags *shared) *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Serve MCP over HTTP, behind OAuth", Args: cobra.NoArgs}
 	front := addFrontFlags(cmd)
 	agents := cmd.Flags().String("agent-socket", "", "add the task tools of gangway agent-socket at this `PATH` (default $GANGWAY_AGENT_SOCKET)")
+	agentSocket := func(a *app.App) (path string, err error) {
+		if path = cmp.Or(*agents, os.Getenv("GANGWAY_AGENT_SOCKET")); path != "" && !a.Settings.Profile.Includes(policy.Edit) {
+			err = fault.New(fault.InvalidRequest, "invalid_config", "This server is read-only, and the agent socket's tasks change files.").
+				WithHint("Use the edit profile, or leave the agent socket out.")
+		}
+		return path, err
+	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return flags.withWorkspace(cmd, func(a *app.App) error {
 			if err := a.SettleRevocations(cmd.Context()); err != nil {
@@ -28,11 +35,11 @@ func serveCommand(flags *shared) *cobra.Command {
 			}
 			a.Jobs.KeepSpare()
 			accounts, backend := identity.NewDirectory(a.Ledger.Identity()), mcpserver.Local(a.Dispatcher)
-			if path := cmp.Or(*agents, os.Getenv("GANGWAY_AGENT_SOCKET")); path != "" {
-				if !a.Settings.Profile.Includes(policy.Edit) {
-					return fault.New(fault.InvalidRequest, "invalid_config", "This server is read-only, and the agent socket's tasks change files.").
-						WithHint("Use the edit profile, or leave the agent socket out.")
-				}
+			path, err := agentSocket(a)
+			if err != nil {
+				return err
+			}
+			if path != "" {
 				guest := socket.NewGuest(backend, path, accounts, a.Log)
 				var watching sync.WaitGroup
 				defer watching.Wait()
@@ -44,5 +51,10 @@ func serveCommand(flags *shared) *cobra.Command {
 			return front.serve(cmd, a, accounts, backend, web.Options{})
 		})
 	}
-	return flags.unattended(cmd, front.probe)
+	return flags.unattended(cmd, func(a *app.App, args []string, held string) error {
+		if _, err := agentSocket(a); err != nil {
+			return err
+		}
+		return front.probe(a, args, held)
+	})
 }

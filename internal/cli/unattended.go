@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -83,14 +82,20 @@ func (u *unattended) checkApart() error {
 }
 
 // run serves, and becomes the next process when a restart is due.
-func (u *unattended) run(args []string) error {
+func (u *unattended) run(args []string) (err error) {
 	ctx, stop := context.WithCancel(u.cmd.Context())
 	defer stop()
 	life := daemon.Life{RestartID: os.Getenv(daemon.RestartVariable), Args: os.Args[1:]}
+	stateDir := os.Getenv(daemon.RestartStateVariable)
 	if life.RestartID != "" {
-		_ = os.Unsetenv(daemon.RestartVariable) // The name is valid.
+		_, _ = os.Unsetenv(daemon.RestartVariable), os.Unsetenv(daemon.RestartStateVariable) // The names are valid.
 		proc.Succeed(stop)
 	}
+	defer func() {
+		if err != nil && life.RestartID != "" && stateDir != "" {
+			_ = daemon.FailRestart(stateDir, life.RestartID, err) // An overdue restart reads as failed too.
+		}
+	}()
 	life.Env = os.Environ()
 	if service := u.flags.service; service != nil {
 		life.Binary, life.Args = service.binary, service.Args
@@ -101,15 +106,13 @@ func (u *unattended) run(args []string) error {
 	if err != nil {
 		return err
 	}
+	stateDir = cmp.Or(stateDir, settings.StateDir)
 	closeLog, err := u.openLog(settings)
-	if err == nil {
-		defer closeLog()
-		err = u.live(ctx, args, settings, life)
+	if err != nil {
+		return err
 	}
-	if err != nil && life.RestartID != "" {
-		_ = daemon.FailRestart(settings.StateDir, life.RestartID, err) // An overdue restart reads as failed too.
-	}
-	return err
+	defer closeLog()
+	return u.live(ctx, args, settings, life)
 }
 
 func (u *unattended) openLog(settings *config.Settings) (closeLog func(), err error) {
@@ -150,7 +153,7 @@ func (u *unattended) live(ctx context.Context, args []string, settings *config.S
 		if stop(); running == nil {
 			return err
 		}
-		if life.RestartID = running.Server.End(ctx, func(id string) error { return u.become(life, id) }); life.RestartID != "" {
+		if life.RestartID = running.Server.End(ctx, func(id string) error { return u.become(life, id, settings.StateDir) }); life.RestartID != "" {
 			continue
 		}
 		if err != nil && settings.Service.LogFile != "" {
@@ -181,7 +184,7 @@ func (u *unattended) attend(ctx context.Context, a *app.App, settings config.Ser
 	}
 }
 
-func (u *unattended) become(life daemon.Life, id string) error {
+func (u *unattended) become(life daemon.Life, id, stateDir string) error {
 	// On Windows this process stays, and must not keep the next from its files.
 	if log, isLog := u.cmd.ErrOrStderr().(io.Closer); isLog && log != os.Stderr {
 		_ = log.Close() // The next write opens it again.
@@ -191,5 +194,5 @@ func (u *unattended) become(life daemon.Life, id string) error {
 		service.release()
 		defer func() { _ = service.occupy(context.Background()) }() // Only its status would be wrong.
 	}
-	return proc.Become(life.Binary, os.Args[1:], append(slices.Clip(life.Env), fmt.Sprint(daemon.RestartVariable, "=", id)))
+	return proc.Become(life.Binary, os.Args[1:], append(slices.Clip(life.Env), daemon.RestartVariable+"="+id, daemon.RestartStateVariable+"="+stateDir))
 }

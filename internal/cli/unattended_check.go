@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"net"
+	"os"
 
 	"gangway/internal/app"
 	"gangway/internal/config"
@@ -36,6 +37,12 @@ func (u *unattended) verify(args []string, held string) (*config.Settings, error
 		return nil, err
 	}
 	defer a.Close()
+	for _, w := range a.Workspaces.All() {
+		// It may be a disk that is mounted later, so this is no refusal.
+		if _, err := os.Stat(w.Dir); err != nil && u.works() {
+			a.Log.Warn("a workspace is missing, and will be served once it appears", "workspace", w.Alias, "error", err)
+		}
+	}
 	if urls := clusterOf(u.cmd); urls != "" {
 		bus, err := relay.Dial(u.cmd.Context(), urls, a.Log)
 		if err != nil {

@@ -17,6 +17,8 @@ import (
 const (
 	// RestartVariable tells a new process which restart it completes.
 	RestartVariable = "GANGWAY_RESTART"
+	// RestartStateVariable is the state directory of that restart, for a process that cannot read its configuration.
+	RestartStateVariable = "GANGWAY_RESTART_STATE"
 	// CheckFlag has a command print a [Verdict] and serve nothing.
 	CheckFlag = "check"
 	// HeldFlag names an address that is taken now, but will be free.
