@@ -64,6 +64,15 @@ func TestEnvironmentsShareNothing(t *testing.T) {
 	refused(t, m.Gangway("serve", "--env", "dev", "--listen", "127.0.0.1:0"), "env_shared")
 }
 
+func TestARunningServerCannotReachADevThatBeginsLater(t *testing.T) {
+	t.Parallel()
+	m := inDefaultPlaces(t)
+	s := m.Dial(m.Serve("--workspace", "../home").URL, m.Token("owner"))
+	m.Serve("--env", "dev")
+	s.Fails("list_files", args{"path": ".local/state/gangway-dev"}, "policy_denied/reserved_path")
+	s.Fails("write_file", args{"path": ".local/state/gangway-dev/service/service.json", "content": "{}"}, "policy_denied/reserved_path")
+}
+
 func TestAdviceOnAPasswordKeepsToItsEnvironment(t *testing.T) {
 	t.Parallel()
 	m := inDefaultPlaces(t)

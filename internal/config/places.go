@@ -9,7 +9,11 @@ import (
 	"gangway/internal/workspace"
 )
 
-const folderName = "gangway"
+const (
+	folderName = "gangway"
+	devEnv     = "dev"
+	devFolder  = folderName + "-" + devEnv
+)
 
 // places are the default locations of one environment. Any may be empty when
 // the process has no home directory.
@@ -48,7 +52,8 @@ func (p places) configFile() string {
 }
 
 // reserved lists the default folders of every environment, so that a server
-// of one cannot rewrite the rules of another.
+// of one cannot rewrite the rules of another. Dev's are listed before they
+// exist, as it is usually begun beside a server that is running.
 func (p places) reserved() []string {
 	var dirs []string
 	for _, own := range []string{p.configDir, p.stateDir} {
@@ -56,7 +61,7 @@ func (p places) reserved() []string {
 			continue
 		}
 		base := filepath.Dir(own)
-		dirs = append(dirs, own, filepath.Join(base, folderName))
+		dirs = append(dirs, own, filepath.Join(base, folderName), filepath.Join(base, devFolder))
 		siblings, _ := os.ReadDir(base) // With no base folder there are no siblings.
 		for _, sibling := range siblings {
 			if strings.HasPrefix(sibling.Name(), folderName+"-") {
@@ -65,7 +70,9 @@ func (p places) reserved() []string {
 		}
 	}
 	if p.stateDir != "" {
-		dirs = append(dirs, workspace.WorkEntry(filepath.Join(filepath.Dir(p.stateDir), folderName)))
+		for _, folder := range []string{folderName, devFolder} {
+			dirs = append(dirs, workspace.WorkEntry(filepath.Join(filepath.Dir(p.stateDir), folder)))
+		}
 	}
 	return dirs
 }

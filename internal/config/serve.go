@@ -45,7 +45,7 @@ func defaultServe() Serve {
 // defaultListen gives each environment a port of its own.
 func defaultListen(env string) string {
 	port := defaultPort
-	if env == "dev" {
+	if env == devEnv {
 		port++
 	} else if env != "" {
 		sum := fnv.New32a()
