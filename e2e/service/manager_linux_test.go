@@ -18,10 +18,11 @@ import (
 func underScript(t *testing.T) *harness.Machine {
 	t.Parallel()
 	m := inDefaultPlaces(t)
+	run := `env -i HOME="$HOME" '` + harness.Binary(t) + `' service run "$HOME/.local/state/gangway/service" >/dev/null 2>&1`
 	script(m, "../bin/systemctl", `cd "$HOME"
 case $3 in
 enable) test ! -e refuse ;;
-start) env -i HOME="$HOME" '`+harness.Binary(t)+`' service run "$HOME/.local/state/gangway/service" >/dev/null 2>&1 & echo $! > pid ;;
+start) if [ -e slow ]; then `+run+`; else `+run+` & echo $! > pid; fi ;;
 stop) if [ -e pid ]; then kill "$(cat pid)"; rm pid; fi ;;
 esac`)
 	m.Env = append(m.Env, "PATH="+m.Path("../bin")+":"+os.Getenv("PATH"))
@@ -59,6 +60,15 @@ func TestACrashIsToldFromAStop(t *testing.T) {
 			t.Errorf("after %v: %+v", signal, status)
 		}
 	}
+}
+
+func TestAQuickFailureKeepsItsReason(t *testing.T) {
+	m := underScript(t)
+	serviceAfter(m, "install", "serve", "--listen", "127.0.0.1:0")
+	serviceAfter(m, "stop")
+	m.Write("../home/slow", "")
+	m.Write("../home/.config/gangway/config.toml", "profil = 'full'")
+	refused(t, m.Gangway("service", "start"), "unknown key")
 }
 
 func TestARefusedInstallKeepsTheEarlierCommand(t *testing.T) {

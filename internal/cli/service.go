@@ -83,6 +83,10 @@ func (s *installedService) start(ctx context.Context) error {
 		s.folder.ForgetReport()
 	}
 	if err := s.entry.Start(ctx); err != nil {
+		// systemd fails the start of a program that ends at once, without its reason.
+		if problem := s.folder.Report().Problem; problem != nil {
+			return problem
+		}
 		return err
 	}
 	settled := awaitService(ctx, func() bool {
