@@ -73,6 +73,8 @@ var everyTool = []struct {
 	{"computer_ring", "full", args{"action": "status"}},
 	{"browser_status", "full", args{}},
 	{"browser_tabs", "full", args{"action": "list"}},
+	{"browser_read", "full", args{"tab_id": "t1"}},
+	{"browser_screenshot", "full", args{"tab_id": "t1"}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
 	{"restart_server", "full", args{"dry_run": true}},

@@ -29,8 +29,9 @@ type Tab struct {
 	ID      target.ID
 	Session *devtools.Session
 
-	shared  *Shared
-	lastRef *atomic.Int64
+	shared        *Shared
+	lastRef       *atomic.Int64
+	emulatesFocus atomic.Bool
 	// ready is closed when the frames that were there before the session are known.
 	ready chan struct{}
 

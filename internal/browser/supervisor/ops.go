@@ -14,6 +14,8 @@ func (s *Supervisor) register() {
 	handle(s, browser.ActivateTab, s.activate)
 	handle(s, browser.CloseTab, s.close)
 	handle(s, browser.Stop, s.leave)
+	handleTab(s, browser.Read, read)
+	handleTab(s, browser.Screenshot, screenshot)
 }
 
 type handler func(context.Context, *browser.Request) (any, error)

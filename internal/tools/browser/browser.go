@@ -11,6 +11,8 @@ func Tools(client *browser.Client) []*tool.Tool {
 	return []*tool.Tool{
 		status(client),
 		tabs(client),
+		read(client),
+		screenshot(client),
 	}
 }
 

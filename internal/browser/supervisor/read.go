@@ -1,0 +1,35 @@
+package supervisor
+
+import (
+	"context"
+
+	"gangway/internal/browser"
+	"gangway/internal/browser/page"
+	"gangway/internal/fault"
+)
+
+func read(ctx context.Context, t *Tab, query page.Query) (page.Reading, error) {
+	return t.Page.Read(ctx, query)
+}
+
+func screenshot(ctx context.Context, t *Tab, in browser.Shot) (page.Picture, error) {
+	if err := t.show(ctx, in.AllowSwitch); err != nil {
+		return page.Picture{}, err
+	}
+	return t.Page.Screenshot(ctx, in.Shot)
+}
+
+// show takes the person's focus only if it must, and may.
+func (t *Tab) show(ctx context.Context, allowSwitch bool) error {
+	if allowSwitch {
+		if drawn, err := t.Page.Drawn(ctx); drawn || err != nil && !page.IsStale(err) {
+			return err
+		}
+		return t.Activate(ctx)
+	}
+	if inFront, err := t.Page.InFront(ctx); inFront || err != nil {
+		return err
+	}
+	return fault.New(fault.Conflict, "tab_inactive", "Tab %s is not in front, and allow_tab_switch is false.", t.ID).
+		WithHint("Use browser_read, which needs no focus, or allow the switch.")
+}
