@@ -25,13 +25,19 @@ export class Targets {
 
   /** Looks at the tabs afresh, and announces what has changed. */
   async list() {
-    const targets = await chrome.debugger.getTargets();
-    // Our own pages hold the switches that belong to the person.
-    const tabs = targets.filter((target) => target.tabId !== undefined && !target.url.startsWith(location.origin));
-    const idOfTab = new Map(tabs.map((target) => [target.tabId, target.id]));
+    const [tabs, targets] = await Promise.all([chrome.tabs.query({}), chrome.debugger.getTargets()]);
     const before = this.#known;
+    const pagesOf = Map.groupBy(targets, (target) => target.tabId);
+    // Our own pages hold the switches that belong to the person.
+    const shown = tabs.filter((tab) => !tab.url?.startsWith(location.origin)).sort((a, b) => (a.id ?? 0) - (b.id ?? 0));
+    const pages = shown.flatMap((tab) => {
+      // A tab may also hold pages that it has loaded ahead.
+      const own = pagesOf.get(tab.id) ?? [];
+      return own.find(({ id }) => before.has(id)) ?? own.find(({ url }) => url === tab.url) ?? own.slice(0, 1);
+    });
+    const idOfTab = new Map(pages.map((page) => [page.tabId, page.id]));
     this.#known = new Map();
-    for (const { id, tabId = 0, title, url } of tabs.sort((a, b) => (a.tabId ?? 0) - (b.tabId ?? 0))) {
+    for (const { id, tabId = 0, title, url } of pages) {
       const openerId = idOfTab.get(this.#openers.get(tabId));
       const targetInfo = { targetId: id, type: "page", title, url, attached: false, canAccessOpener: false, openerId };
       this.#known.set(id, { tabId, info: targetInfo });

@@ -39,6 +39,7 @@ var ways = []*way{
 		atExit(process.Quit)
 		return keys
 	}},
+	{name: "extension", start: startExtension},
 }
 
 var suite struct {

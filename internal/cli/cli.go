@@ -90,6 +90,7 @@ func newRoot(flags *shared) *cobra.Command {
 		leaseCommand(flags),
 		resourceCommand(flags),
 		setupCommand(flags),
+		browserCommand(flags),
 		serviceCommand(flags),
 		statusCommand(flags),
 		doctorCommand(flags),

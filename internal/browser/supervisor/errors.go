@@ -16,6 +16,9 @@ func explain(err error) *fault.Error {
 		return coded
 	}
 	if refusal, ok := errors.AsType[*cdproto.Error](err); ok {
+		if restricted := restriction(refusal); restricted != nil {
+			return restricted
+		}
 		return fault.New(fault.ExecutionFailed, "browser_refused", "The browser refused: %.200s.", refusal.Message).
 			WithHint("Read the tab again. The browser's own pages may be closed to Gangway.")
 	}

@@ -22,7 +22,7 @@ type Browser struct{ *devtools.Process }
 
 // Start launches a browser whose home and profile are in dir, with the extension that is unpacked in folder.
 func Start(program, dir, folder string) (*Browser, error) {
-	process, err := devtoolstest.Start(program, dir, "--load-extension="+folder, "about:blank")
+	process, err := devtoolstest.Start(program, dir, "--load-extension="+folder, "--window-size=1280,900", "about:blank")
 	return &Browser{process}, err
 }
 
