@@ -62,14 +62,17 @@ func (c *Client) Stop(ctx context.Context) (wasRunning bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, CallLimit)
 	defer cancel()
 	lifeline, _ := os.Stat(c.dir.Lifeline())
-	err = c.exchange(ctx, Request{Op: string(Stop)}, nil)
-	if wasRunning = !errors.Is(err, errNoSupervisor); wasRunning && err != nil {
-		return true, err
-	}
-	for c.running() {
-		if now, _ := os.Stat(c.dir.Lifeline()); !os.SameFile(lifeline, now) {
+	for asked := false; c.running(); {
+		if now, _ := os.Stat(c.dir.Lifeline()); wasRunning && !os.SameFile(lifeline, now) {
 			break // Another call has started the next one.
 		}
+		if !asked {
+			err := c.exchange(ctx, Request{Op: string(Stop)}, nil)
+			if asked = err == nil; !asked && !errors.Is(err, errNoSupervisor) {
+				return true, err
+			}
+		}
+		wasRunning = true
 		if err := pause(ctx); err != nil {
 			return true, unresponsive(err)
 		}

@@ -97,6 +97,7 @@ func probes() []probe {
 		{"worker", policy.Agent, examination.workers},
 		{"key", policy.Full, examination.keys},
 		{"resource", policy.Full, examination.resources},
+		{"browser", policy.Full, examination.browser},
 		{"host", policy.Full, examination.hosts},
 	}
 }

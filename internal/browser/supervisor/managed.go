@@ -12,6 +12,7 @@ import (
 	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/cdp"
 
 	"gangway/internal/browser"
 	"gangway/internal/browser/devtools"
@@ -23,6 +24,10 @@ import (
 
 // predecessorPatience is how long a browser whose supervisor died may take to save the profile.
 const predecessorPatience = 10 * time.Second
+
+// firstPreferences turn off the password manager, which would store what a secret resource
+// filled in, and whose warnings cover the page where no tool can see them.
+const firstPreferences = `{"credentials_enable_service":false,"profile":{"password_manager_leak_detection":false}}`
 
 // managed is a browser that the supervisor starts, on a profile in the state directory.
 type managed struct{ dir browser.Dir }
@@ -46,16 +51,32 @@ func (m managed) Connect(ctx context.Context, choice browser.Choice) (*Link, err
 		return nil, notLaunched("", err)
 	}
 	if err := process.Browser().Call(ctx, cdpbrowser.CommandGetVersion, nil, nil); err != nil {
-		process.Kill()
+		if process.Kill(); errors.Is(err, context.Canceled) {
+			return nil, err
+		}
 		said, _ := os.ReadFile(log.Name())
 		return nil, notLaunched(string(said[max(0, len(said)-4000):]), err)
 	}
 	return &Link{Conn: process.Conn, Process: process}, nil
 }
 
+// TryManaged starts and closes a managed browser whose profile is in dir, and returns its version.
+func TryManaged(ctx context.Context, dir browser.Dir, choice browser.Choice) (string, error) {
+	link, err := managed{dir}.Connect(ctx, choice)
+	if err != nil {
+		return "", err
+	}
+	defer link.release()
+	version, err := cdp.Call(ctx, link.Browser(), cdpbrowser.GetVersion, cdp.Empty{})
+	return version.Product, err
+}
+
 // prepareProfile returns the file for the browser's standard error, which is also its lifeline.
 func prepareProfile(ctx context.Context, profile string) (*os.File, error) {
-	if err := os.MkdirAll(profile, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(profile, "Default"), 0o700); err != nil {
+		return nil, err
+	}
+	if err := atomicfile.WriteNew(filepath.Join(profile, "Default", "Preferences"), []byte(firstPreferences), 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	log := filepath.Join(profile, "gangway.log")
@@ -69,8 +90,10 @@ func prepareProfile(ctx context.Context, profile string) (*os.File, error) {
 		return nil, err
 	}
 	// Restoring the last session is what keeps its cookies. Its tabs must not load again unasked.
-	if err := atomicfile.RemovePath(filepath.Join(profile, "Default", "Sessions")); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	for _, tabs := range []string{"Sessions", "Sessions_Encrypted"} {
+		if err := atomicfile.RemovePath(filepath.Join(profile, "Default", tabs)); err != nil {
+			return nil, err
+		}
 	}
 	return proc.NewLifeline(log)
 }
@@ -99,7 +122,7 @@ func launchFlags(choice browser.Choice, profile string) []string {
 
 // notLaunched names the cause if the browser's last words show it.
 func notLaunched(said string, cause error) error {
-	problem, hint := "The browser did not start.", "Ask the owner to look at gangway.log in the profile's folder, and at [browser] executable and args."
+	problem, hint := "The browser did not start.", "Ask the owner to run `gangway doctor`, which shows what it said."
 	switch {
 	case strings.Contains(said, "Missing X server"), strings.Contains(said, "platform failed to initialize"):
 		problem, hint = "The browser cannot open the display.", "Ask the owner to set headless = true under [browser], or to correct DISPLAY."

@@ -111,8 +111,9 @@ func (s *Supervisor) open(ctx context.Context, choice browser.Choice, in browser
 	})
 	if err != nil {
 		// The caller never learns the id, so the tab would be left behind.
-		devtools.Send(c.Browser(), target.CloseTarget, target.CloseTargetParams{TargetID: t.target})
-		c.forget(t.target)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*pingInterval)
+		defer cancel()
+		_ = t.close(ctx) // The first error is the one to report.
 	}
 	return t.info(), err
 }
