@@ -16,7 +16,7 @@ import (
 
 func browserCommand(flags *shared) *cobra.Command {
 	cmd := &cobra.Command{Use: "browser", Short: "Connect your everyday browser, through Gangway's extension"}
-	cmd.AddCommand(flags.setUpExtension(), flags.pairExtension(), flags.checkExtension(), flags.resetExtension())
+	cmd.AddCommand(flags.setUpExtension(), flags.pairExtension(), flags.checkExtension(), flags.resetExtension(), browserStopCommand(flags))
 	return cmd
 }
 

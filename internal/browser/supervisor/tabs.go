@@ -101,8 +101,8 @@ func (s *Supervisor) open(ctx context.Context, choice browser.Choice, in browser
 	}
 	t := made[0]
 	err = t.use(ctx, func(ctx context.Context, attached *Tab) error {
-		if in.URL == "" {
-			return nil
+		if err := attached.Page.Ready(ctx); err != nil || in.URL == "" {
+			return err
 		}
 		if err := attached.navigate(ctx, in.URL); err != nil {
 			return err
