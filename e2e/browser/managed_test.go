@@ -79,6 +79,9 @@ func TestALoginSurvivesARestartAndStaysInItsProfile(t *testing.T) {
 		ids = append(ids, opened.Field("tab_id"))
 	}
 
+	d.OK("browser_tabs", args{"action": "close", "tab_id": ids[0]})
+	expect("after its last tab closed", "", "[2 cookies, 3]")
+
 	first := d.browserPID()
 	if command := commandOf(first); strings.Contains(command, "--remote-debugging-port") || !strings.Contains(command, "--headless") ||
 		strings.Contains(command, "--no-sandbox") != (os.Geteuid() == 0) {

@@ -16,7 +16,7 @@ import (
 	"gangway/internal/browser/devtools"
 )
 
-func TestAHungPageIsStoppedAndTheNextCallWorks(t *testing.T) {
+func TestAHungPageIsReportedAndTheNextCallWorks(t *testing.T) {
 	t.Parallel()
 	eachWay(t, func(t *testing.T, d *driver) {
 		// The page hangs when the site answers, and says so first.
@@ -34,6 +34,10 @@ func TestAHungPageIsStoppedAndTheNextCallWorks(t *testing.T) {
 		close(hang)
 		<-hung
 		d.Fails("browser_read", args{"tab_id": tab}, "timeout/page_hung")
+		if d.way == "extension" { // It cannot stop a script.
+			d.OK("browser_tabs", args{"action": "close", "tab_id": tab})
+			tab = d.open("<h1>Still here</h1>")
+		}
 		if got := d.OK("browser_read", args{"tab_id": tab}).Text; !strings.Contains(got, "Still here") {
 			t.Errorf("then read %q", got)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/cdproto/target"
 
+	"gangway/internal/browser"
 	"gangway/internal/browser/devtools"
 	"gangway/internal/fault"
 )
@@ -141,6 +142,10 @@ func (t *Tab) ping(p *pulse) error {
 		return related && other.attached != nil && other.attached.pulse.dialogOpen.Load()
 	}) {
 		return fault.New(fault.Conflict, "dialog_open", "A dialog in tab %s blocks this page.", other.id).WithHint("Answer it there with browser_act.")
+	}
+	if c.choice.Way() == browser.Extension { // The browser lets no extension stop a script.
+		return fault.New(fault.Timeout, "page_hung", "The page in tab %s did not answer for %d s.", t.ID, hangAfter/time.Second).
+			WithHint("Try again if it may only be busy. Otherwise close the tab, and open its address anew.")
 	}
 	if stirred := p.stirred.Load(); stirred > sent || !p.stirred.CompareAndSwap(stirred, time.Now().UnixNano()) {
 		return nil

@@ -25,9 +25,9 @@ import (
 // predecessorPatience is how long a browser whose supervisor died may take to save the profile.
 const predecessorPatience = 10 * time.Second
 
-// firstPreferences turn off the password manager, which would store what a secret resource
-// filled in, and whose warnings cover the page where no tool can see them.
-const firstPreferences = `{"credentials_enable_service":false,"profile":{"password_manager_leak_detection":false}}`
+// firstPreferences keep session cookies when the last tab closes. They turn off the password manager,
+// which would store what a secret resource filled in, and whose warnings cover the page unseen by any tool.
+const firstPreferences = `{"session":{"restore_on_startup":1},"credentials_enable_service":false,"profile":{"password_manager_leak_detection":false}}`
 
 // managed is a browser that the supervisor starts, on a profile in the state directory.
 type managed struct{ dir browser.Dir }
