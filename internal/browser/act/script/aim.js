@@ -1,0 +1,176 @@
+// Works out where the pointer can reach an element, and makes sure that it did.
+
+import { children, parent, shadow, visible } from "../../page/script/dom.js";
+import { control, disabled } from "./field.js";
+
+/** @typedef {{x?: number, y?: number, problem?: string, cover?: Element}} Aim */
+
+/**
+ * @param {Element} element
+ * @param {Element | null} inner
+ */
+export function contains(element, inner) {
+  while (inner && inner !== element) inner = parent(inner);
+  return inner !== null;
+}
+
+/** @param {Element} element */
+function labels(element) {
+  return element instanceof HTMLInputElement ? [...(element.labels ?? [])] : [];
+}
+
+/**
+ * What a person would click for an element. A styled checkbox hides itself and shows its label.
+ * @param {Element} element
+ */
+export function surface(element) {
+  const shown = visible(element);
+  if (shown && element.getBoundingClientRect().width > 1) return element;
+  const styled = element.matches("[type=checkbox], [type=radio], [type=file]");
+  return (styled && labels(element).find(visible)) || (shown ? element : null);
+}
+
+/**
+ * @param {number} x
+ * @param {number} y
+ */
+export function elementAt(x, y) {
+  let element = document.elementFromPoint(x, y);
+  for (let inner; element && (inner = shadow(element)?.elementFromPoint(x, y)) && inner !== element && contains(element, inner); ) element = inner;
+  return element;
+}
+
+/**
+ * Whether a click at a point would go to an element.
+ * @param {Element} element
+ * @param {number} x
+ * @param {number} y
+ */
+function reaches(element, x, y) {
+  const top = elementAt(x, y);
+  if (!top) return false;
+  if (contains(element, top)) return true;
+  // A link in a label would take the click for itself.
+  if (labels(element).some((label) => contains(label, top))) return !top.closest("a[href], button");
+  // Text in a slot counts as its host's, and the caption of a button often lets the pointer through.
+  if (shadow(top) && contains(top, element)) return shadow(top)?.elementsFromPoint(x, y).includes(element) ?? false;
+  return top === element.closest("button, a[href], label, [role=button]");
+}
+
+/** Resolves at the next frame, or soon if the page draws none. */
+export function nextFrame() {
+  return new Promise((resolve) => {
+    requestAnimationFrame(resolve);
+    setTimeout(resolve, 100);
+  });
+}
+
+/**
+ * @param {Element} element
+ * @returns {DOMRect[]}
+ */
+function boxes(element) {
+  const own = [...element.getClientRects()];
+  return own.length ? own : children(element).flatMap((child) => {
+    if (child instanceof Element) return boxes(child);
+    const range = document.createRange();
+    range.selectNode(child);
+    return [...range.getClientRects()];
+  });
+}
+
+const spots = [[0.5, 0.5], [0.15, 0.5], [0.85, 0.5], [0.5, 0.15], [0.5, 0.85]];
+
+/**
+ * @param {Element} element
+ * @param {Element} face
+ * @returns {Aim}
+ */
+function openSpot(element, face) {
+  /** @type {Aim} */
+  let failure = { problem: "outside" };
+  for (const box of boxes(face).slice(0, 8)) {
+    const left = Math.max(box.left, 0), width = Math.min(box.right, innerWidth) - left;
+    const top = Math.max(box.top, 0), height = Math.min(box.bottom, innerHeight) - top;
+    if (width <= 0 || height <= 0) continue;
+    for (const [across, down] of spots) {
+      const x = left + width * across, y = top + height * down;
+      if (reaches(element, x, y)) return { x, y };
+      const cover = elementAt(x, y);
+      if (cover && !failure.cover) failure = { problem: "covered", cover };
+    }
+  }
+  return failure;
+}
+
+/**
+ * Scrolls to an element if need be, and returns a point at which it is still and uncovered.
+ * @param {Element} element
+ * @param {{enabled: boolean, attempt: number}} needs
+ * @returns {Promise<Aim>}
+ */
+export async function aim(element, { enabled, attempt }) {
+  const face = surface(element);
+  if (!face) return { problem: "hidden" };
+  if (enabled && disabled(control(element))) return { problem: "disabled" };
+  // Only scrolling tells whether a frame is in view. Other alignments get past sticky bars.
+  const block = /** @type {const} */ (["center", "end", "start"])[attempt % 3];
+  if (openSpot(element, face).problem || (window !== top && attempt > 0)) face.scrollIntoView({ block, inline: "center", behavior: "instant" });
+  else if (window !== top) face.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  await nextFrame();
+  const before = JSON.stringify(boxes(face)[0]);
+  await nextFrame();
+  if (!element.isConnected) return { problem: "hidden" };
+  return before === JSON.stringify(boxes(face)[0]) ? openSpot(element, face) : { problem: "moving" };
+}
+
+/**
+ * Turns a point inside a frame into one in the document that holds the frame.
+ * @param {HTMLElement} owner
+ * @param {{x: number, y: number}} inner
+ * @returns {Aim}
+ */
+export function outward(owner, inner) {
+  const box = owner.getBoundingClientRect(), style = getComputedStyle(owner);
+  if (!visible(owner)) return { problem: "hidden" };
+  const x = box.left + (owner.clientLeft + parseFloat(style.paddingLeft) + inner.x) * (box.width / owner.offsetWidth);
+  const y = box.top + (owner.clientTop + parseFloat(style.paddingTop) + inner.y) * (box.height / owner.offsetHeight);
+  const cover = elementAt(x, y);
+  return cover === owner ? { x, y } : cover ? { problem: "covered", cover } : { problem: "outside" };
+}
+
+/** @type {{stop: AbortController, arrived: boolean, missed: boolean, drag: Event | null} | null} */
+let watch = null;
+
+/**
+ * Watches the coming press, and keeps it from the page if the element is no longer under it.
+ * @param {Element} element
+ */
+export function guard(element) {
+  watch?.stop.abort();
+  const now = (watch = { stop: new AbortController(), arrived: false, missed: false, drag: /** @type {Event | null} */ (null) });
+  // A person may use this tab too, so a guard that nobody lifts must lapse.
+  const options = { capture: true, signal: AbortSignal.any([now.stop.signal, AbortSignal.timeout(10_000)]) };
+  let judged = false;
+  addEventListener("pointermove", (event) => (now.arrived ||= event.isTrusted), options);
+  addEventListener("dragstart", (event) => (now.drag = event), options);
+  for (const type of /** @type {const} */ (["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"])) {
+    addEventListener(type, (event) => {
+      if (!event.isTrusted) return;
+      if (!judged) now.missed = !element.isConnected || !reaches(element, event.clientX, event.clientY);
+      judged = true;
+      if (!now.missed) return;
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    }, options);
+  }
+}
+
+/**
+ * What the guard has seen.
+ * @param {boolean} lift
+ */
+export function guarded(lift) {
+  if (lift) watch?.stop.abort();
+  return { arrived: watch?.arrived, missed: watch?.missed, dragging: watch?.drag?.defaultPrevented === false };
+}

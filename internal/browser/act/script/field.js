@@ -1,0 +1,197 @@
+// Reads and prepares form controls.
+
+import { focused, parent, shadow, squeeze, visible } from "../../page/script/dom.js";
+import { role } from "../../page/script/aria.js";
+import { contains } from "./aim.js";
+
+/**
+ * The control that an element stands for: a label's, or the one that a custom element wraps.
+ * @param {Element} element
+ * @returns {Element}
+ */
+export function control(element) {
+  if (element.matches("input, select, textarea, button, a[href], [role], [contenteditable]")) return element;
+  const wrapped = shadow(element)?.querySelectorAll("input, select, textarea");
+  return wrapped?.length === 1 ? wrapped[0] : (element.closest("label")?.control ?? element);
+}
+
+/** @param {Element} element */
+export function disabled(element) {
+  if (element.matches(":disabled") || element.closest("button")?.matches(":disabled")) return true;
+  for (let at = /** @type {Element | null} */ (element); at; at = parent(at)) {
+    if (at.hasAttribute("aria-disabled")) return at.getAttribute("aria-disabled") === "true";
+  }
+  return false;
+}
+
+/**
+ * Null for what cannot be checked.
+ * @param {Element} element
+ */
+export function checked(element) {
+  if (element instanceof HTMLInputElement) return /^(checkbox|radio)$/.test(element.type) ? element.checked : null;
+  const state = element.getAttribute("aria-checked") ?? element.getAttribute("aria-pressed");
+  return state === null && !/checkbox|radio|switch/.test(role(element)) ? null : state === "true";
+}
+
+/** @param {Element} element */
+function kindOf(element) {
+  if (checked(element) !== null) return /radio/.test(role(element)) ? "radio" : "checkbox";
+  if (element instanceof HTMLSelectElement) return "select";
+  if (element instanceof HTMLInputElement) {
+    if (/^(date|time|datetime-local|month|week|color|range)$/.test(element.type)) return "picker";
+    return element.type === "file" ? "file" : /^(button|submit|reset|image|hidden)$/.test(element.type) ? "" : "text";
+  }
+  if (element instanceof HTMLTextAreaElement || (element instanceof HTMLElement && element.isContentEditable)) return "text";
+  return /^(combobox|listbox)$/.test(role(element)) ? role(element) : "";
+}
+
+/**
+ * What sort of control an element is, and what keeps it from being changed.
+ * @param {Element} element
+ */
+export function inspect(element) {
+  const field = control(element);
+  const readOnly = field.matches("input[readonly], textarea[readonly], [aria-readonly=true]");
+  return {
+    control: field,
+    kind: kindOf(field),
+    checked: checked(field),
+    multiple: field.matches("[multiple], [aria-multiselectable=true]"),
+    problem: disabled(field) ? "disabled" : !visible(field) ? "hidden" : readOnly ? "readonly" : "",
+  };
+}
+
+/**
+ * Gives an element the keyboard, and says whether it kept it.
+ * @param {HTMLElement} element
+ * @param {"all" | "end" | ""} selection
+ */
+export function focus(element, selection) {
+  const had = contains(element, focused());
+  let host = element;
+  while (host.isContentEditable && host.parentElement?.isContentEditable) host = host.parentElement;
+  host.focus();
+  if (!contains(host, focused())) return false;
+  if (selection === "" || (selection === "end" && had)) return true;
+  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
+    element.select();
+    // Unlike setSelectionRange, this works in email and number fields too.
+    if (selection === "end") getSelection()?.modify("move", "forward", "documentboundary");
+  } else if (element.isContentEditable) {
+    getSelection()?.selectAllChildren(element);
+    if (selection === "end") getSelection()?.collapseToEnd();
+  }
+  return true;
+}
+
+/**
+ * Whether a field could hold a value. If not, it returns an example of one that it could.
+ * @param {Element} element
+ * @param {string} value
+ */
+export function misfit(element, value) {
+  if (!(element instanceof HTMLInputElement) || value === "") return "";
+  /** @type {Record<string, string>} */
+  const examples = {
+    number: "12.5", date: "2030-12-31", time: "23:59", "datetime-local": "2030-12-31T23:59", month: "2030-12", week: "2030-W52", color: "#00ff7f",
+    range: `${element.min || 0} to ${element.max || 100}, in steps of ${element.step || 1}`,
+  };
+  if (!examples[element.type]) return "";
+  const trial = /** @type {HTMLInputElement} */ (element.cloneNode());
+  trial.value = value;
+  const kept = element.type === "range" ? Number(trial.value) === Number(value) : element.type === "color" ? trial.value === value.toLowerCase() : trial.value !== "";
+  return kept ? "" : examples[element.type];
+}
+
+/** @param {Element} element */
+function announce(element) {
+  element.dispatchEvent(new Event("input", { bubbles: true, composed: true }));
+  element.dispatchEvent(new Event("change", { bubbles: true }));
+}
+
+/**
+ * Sets a field whose picker is the browser's own window, which input events do not reach.
+ * @param {HTMLInputElement} element
+ * @param {string} value
+ */
+export function pick(element, value) {
+  element.value = value;
+  announce(element);
+}
+
+/**
+ * Selects options by label or value, or else changes nothing and says why.
+ * @param {HTMLSelectElement} element
+ * @param {string[]} wanted
+ */
+export function choose(element, wanted) {
+  const options = [...element.options].filter((option) => !option.matches(":disabled"));
+  const chosen = new Set();
+  for (const want of wanted) {
+    const words = squeeze(want);
+    const found = [
+      options.filter((option) => squeeze(option.label) === words),
+      options.filter((option) => option.value === want),
+      options.filter((option) => squeeze(option.label).toLowerCase() === words.toLowerCase()),
+    ].find((some) => some.length) ?? [];
+    if (new Set(found.map((option) => option.value)).size > 1) return { problem: "ambiguous", options: found.slice(0, 30).map((option) => option.value) };
+    if (!found.length) {
+      const near = options.filter((option) => option.label.toLowerCase().includes(words.toLowerCase().slice(0, 3)));
+      return { problem: "missing", options: [...new Set([...near, ...options])].slice(0, 30).map((option) => option.label) };
+    }
+    chosen.add(found[0]);
+  }
+  element.focus();
+  for (const option of element.options) option.selected = chosen.has(option);
+  announce(element);
+  return {};
+}
+
+/** @param {Element} element */
+function formOf(element) {
+  if (element instanceof HTMLFormElement) return element;
+  const field = control(element);
+  if ("form" in field && field.form instanceof HTMLFormElement) return field.form;
+  let above = parent(field);
+  while (above && !(above instanceof HTMLFormElement)) above = parent(above);
+  return above;
+}
+
+/**
+ * How a person would send the form of an element, and the fields that would stop them.
+ * @param {Element} element
+ */
+export function submission(element) {
+  const form = formOf(element);
+  if (!form) return {};
+  // A field's name hides the form's member of that name, so none is read from the form.
+  const tree = /** @type {Document | ShadowRoot} */ (Node.prototype.getRootNode.call(form));
+  const fields = /** @type {HTMLInputElement[]} */ ([...tree.querySelectorAll("input, select, textarea, button")]).filter((field) => field.form === form);
+  const buttons = fields.filter((field) => /^(submit|image)$/.test(field.type) && visible(field));
+  const button = buttons.find((one) => contains(one, element)) ?? buttons[0];
+  const lenient = Element.prototype.hasAttribute.call(form, "novalidate") || button?.formNoValidate;
+  const invalid = lenient ? [] : fields.filter((field) => field.willValidate && !field.validity.valid).slice(0, 10);
+  return { form: true, button, invalid: invalid.map((field) => ({ field, why: field.validationMessage })) };
+}
+
+/**
+ * Sends a form that has no button.
+ * @param {Element} element
+ */
+export function submit(element) {
+  HTMLFormElement.prototype.requestSubmit.call(formOf(element));
+}
+
+/**
+ * Puts a file that exists only in memory into a file field.
+ * @param {HTMLInputElement} element
+ * @param {string} name
+ * @param {string} base64
+ */
+export function attach(element, name, base64) {
+  const transfer = new DataTransfer();
+  transfer.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
+  element.files = transfer.files;
+  announce(element);
+}
