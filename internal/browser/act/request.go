@@ -8,8 +8,7 @@ import (
 	"gangway/internal/policy"
 )
 
-// Target names one element: by Ref, by Role or CSS (which Text may narrow), by Text,
-// Label or Placeholder. Or it names a Point.
+// Target names one element: by Ref, or by all the other parts that are set.
 type Target struct {
 	Ref         string `json:"ref,omitempty" doc:"From a snapshot"`
 	CSS         string `json:"css,omitempty"`
@@ -36,7 +35,6 @@ type Field struct {
 
 // Request is one action.
 type Request struct {
-	TabID  string `json:"tab_id"`
 	Action string `json:"action"`
 	Field
 	// At stands in for the target of a pointer action, and DropAt for Destination.
@@ -67,6 +65,8 @@ type Result struct {
 	URL     string `json:"url,omitempty"`
 	Title   string `json:"title,omitempty"`
 	Changes string `json:"changes,omitempty"`
+	// Errors counts the console's new errors.
+	Errors int `json:"console_errors,omitempty"`
 	// Status is the HTTP status of a new page, from 400 up.
 	Status int `json:"http_status,omitempty"`
 	// Loading says that the page was still busy when the wait ended.
@@ -103,7 +103,6 @@ type Download struct {
 
 // Condition is what to wait for. All its parts must hold at once.
 type Condition struct {
-	TabID string `json:"tab_id"`
 	Target
 	// State is visible, which is the default, hidden, attached, detached, enabled, disabled, checked or unchecked.
 	State       string `json:"state,omitempty"`

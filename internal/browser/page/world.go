@@ -159,8 +159,8 @@ func (w *world) eval(ctx context.Context, out any, function string, args ...any)
 	return json.Unmarshal([]byte(text), out)
 }
 
-// evalOnNode passes a node as the function's only argument.
-func (w *world) evalOnNode(ctx context.Context, out any, function string, node cdp.BackendNodeID) error {
+// evalOnNode passes a node as the function's first argument.
+func (w *world) evalOnNode(ctx context.Context, out any, function string, node cdp.BackendNodeID, args ...any) error {
 	if err := w.start(ctx); err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (w *world) evalOnNode(ctx context.Context, out any, function string, node c
 		return w.frame.staleIfRefused(err)
 	}
 	defer w.release(resolved.Object.ObjectID)
-	return w.eval(ctx, out, function, resolved.Object.ObjectID)
+	return w.eval(ctx, out, function, append([]any{resolved.Object.ObjectID}, args...)...)
 }
 
 func (w *world) release(object runtime.RemoteObjectID) {

@@ -1,18 +1,9 @@
 // Works out where the pointer can reach an element, and makes sure that it did.
 
-import { children, parent, shadow, visible } from "../../page/script/dom.js";
-import { control, disabled } from "./field.js";
+import { children, idOf, shadow, visible } from "../../page/script/dom.js";
+import { contains, control, disabled } from "./field.js";
 
-/** @typedef {{x?: number, y?: number, problem?: string, cover?: Element}} Aim */
-
-/**
- * @param {Element} element
- * @param {Element | null} inner
- */
-export function contains(element, inner) {
-  while (inner && inner !== element) inner = parent(inner);
-  return inner !== null;
-}
+/** @typedef {{x?: number, y?: number, problem?: string, cover?: number}} Aim */
 
 /** @param {Element} element */
 function labels(element) {
@@ -84,9 +75,10 @@ const spots = [[0.5, 0.5], [0.15, 0.5], [0.85, 0.5], [0.5, 0.15], [0.5, 0.85]];
 /**
  * @param {Element} element
  * @param {Element} face
+ * @param {boolean} uncovered
  * @returns {Aim}
  */
-function openSpot(element, face) {
+function openSpot(element, face, uncovered) {
   /** @type {Aim} */
   let failure = { problem: "outside" };
   for (const box of boxes(face).slice(0, 8)) {
@@ -95,9 +87,9 @@ function openSpot(element, face) {
     if (width <= 0 || height <= 0) continue;
     for (const [across, down] of spots) {
       const x = left + width * across, y = top + height * down;
-      if (reaches(element, x, y)) return { x, y };
+      if (!uncovered || reaches(element, x, y)) return { x, y };
       const cover = elementAt(x, y);
-      if (cover && !failure.cover) failure = { problem: "covered", cover };
+      if (cover && !failure.cover) failure = { problem: "covered", cover: idOf(cover) };
     }
   }
   return failure;
@@ -106,22 +98,22 @@ function openSpot(element, face) {
 /**
  * Scrolls to an element if need be, and returns a point at which it is still and uncovered.
  * @param {Element} element
- * @param {{enabled: boolean, attempt: number}} needs
+ * @param {{enabled: boolean, uncovered: boolean, attempt: number}} needs
  * @returns {Promise<Aim>}
  */
-export async function aim(element, { enabled, attempt }) {
+export async function aim(element, { enabled, uncovered, attempt }) {
   const face = surface(element);
   if (!face) return { problem: "hidden" };
   if (enabled && disabled(control(element))) return { problem: "disabled" };
   // Only scrolling tells whether a frame is in view. Other alignments get past sticky bars.
   const block = /** @type {const} */ (["center", "end", "start"])[attempt % 3];
-  if (openSpot(element, face).problem || (window !== top && attempt > 0)) face.scrollIntoView({ block, inline: "center", behavior: "instant" });
+  if (openSpot(element, face, true).problem || (window !== top && attempt > 0)) face.scrollIntoView({ block, inline: "center", behavior: "instant" });
   else if (window !== top) face.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
   await nextFrame();
   const before = JSON.stringify(boxes(face)[0]);
   await nextFrame();
   if (!element.isConnected) return { problem: "hidden" };
-  return before === JSON.stringify(boxes(face)[0]) ? openSpot(element, face) : { problem: "moving" };
+  return before === JSON.stringify(boxes(face)[0]) ? openSpot(element, face, uncovered) : { problem: "moving" };
 }
 
 /**
@@ -136,7 +128,7 @@ export function outward(owner, inner) {
   const x = box.left + (owner.clientLeft + parseFloat(style.paddingLeft) + inner.x) * (box.width / owner.offsetWidth);
   const y = box.top + (owner.clientTop + parseFloat(style.paddingTop) + inner.y) * (box.height / owner.offsetHeight);
   const cover = elementAt(x, y);
-  return cover === owner ? { x, y } : cover ? { problem: "covered", cover } : { problem: "outside" };
+  return cover === owner ? { x, y } : cover ? { problem: "covered", cover: idOf(cover) } : { problem: "outside" };
 }
 
 /** @type {{stop: AbortController, arrived: boolean, missed: boolean, drag: Event | null} | null} */
@@ -173,4 +165,14 @@ export function guard(element) {
 export function guarded(lift) {
   if (lift) watch?.stop.abort();
   return { arrived: watch?.arrived, missed: watch?.missed, dragging: watch?.drag?.defaultPrevented === false };
+}
+
+/**
+ * Scrolls an element to the middle of the view, if it is visible.
+ * @param {Element} element
+ */
+export function reveal(element) {
+  const face = surface(element);
+  face?.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+  return face !== null;
 }

@@ -1,8 +1,16 @@
 // Reads and prepares form controls.
 
-import { focused, parent, shadow, squeeze, visible } from "../../page/script/dom.js";
+import { focused, idOf, parent, shadow, squeeze, visible } from "../../page/script/dom.js";
 import { role } from "../../page/script/aria.js";
-import { contains } from "./aim.js";
+
+/**
+ * @param {Element} element
+ * @param {Element | null} inner
+ */
+export function contains(element, inner) {
+  while (inner && inner !== element) inner = parent(inner);
+  return inner !== null;
+}
 
 /**
  * The control that an element stands for: a label's, or the one that a custom element wraps.
@@ -54,10 +62,12 @@ export function inspect(element) {
   const field = control(element);
   const readOnly = field.matches("input[readonly], textarea[readonly], [aria-readonly=true]");
   return {
-    control: field,
+    control: idOf(field),
     kind: kindOf(field),
     checked: checked(field),
     multiple: field.matches("[multiple], [aria-multiselectable=true]"),
+    suggests: field.matches("[role=combobox]"),
+    expanded: field.matches("[aria-expanded=true]"),
     problem: disabled(field) ? "disabled" : !visible(field) ? "hidden" : readOnly ? "readonly" : "",
   };
 }
@@ -172,7 +182,7 @@ export function submission(element) {
   const button = buttons.find((one) => contains(one, element)) ?? buttons[0];
   const lenient = Element.prototype.hasAttribute.call(form, "novalidate") || button?.formNoValidate;
   const invalid = lenient ? [] : fields.filter((field) => field.willValidate && !field.validity.valid).slice(0, 10);
-  return { form: true, button, invalid: invalid.map((field) => ({ field, why: field.validationMessage })) };
+  return { form: true, button: button && idOf(button), invalid: invalid.map((field) => ({ field: idOf(field), why: field.validationMessage })) };
 }
 
 /**

@@ -1,6 +1,6 @@
 // Finds the elements that a target names.
 
-import { children, parent, roots, visible } from "../../page/script/dom.js";
+import { children, idOf, parent, roots, visible } from "../../page/script/dom.js";
 import { givenName, isControl, label, name, role } from "../../page/script/aria.js";
 import { surface } from "./aim.js";
 import { checked, control, disabled } from "./field.js";
@@ -124,7 +124,7 @@ export function search(target) {
   for (const ranked of found.values()) best = Math.min(best, ranked);
   const top = [...found.keys()].filter((element) => found.get(element) === best);
   const shown = top.filter((element) => surface(element));
-  return { rank: best, visible: shown.length > 0, elements: shown.length ? shown : top };
+  return { rank: best, visible: shown.length > 0, elements: (shown.length ? shown : top).map(idOf) };
 }
 
 /**
@@ -151,7 +151,7 @@ export function is(element, state) {
 export function firstIn(target, state) {
   const found = matches(target);
   if (!found) return { invalid: true };
-  return { elements: [...found.keys()].filter((element) => is(element, state)).slice(0, 1) };
+  return { elements: [...found.keys()].filter((element) => is(element, state)).slice(0, 1).map(idOf) };
 }
 
 /**
@@ -167,5 +167,5 @@ export function similar(target) {
     const score = pairs.filter((pair) => words.includes(pair)).length / (pairs.length || 1) + (role(element) === target.role ? 0.5 : 0);
     return score >= 0.4 ? [{ element, score }] : [];
   });
-  return { elements: scored.sort((a, b) => b.score - a.score).map(({ element }) => element) };
+  return { elements: scored.sort((a, b) => b.score - a.score).slice(0, 5).map(({ element }) => idOf(element)) };
 }
