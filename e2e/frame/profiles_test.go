@@ -75,6 +75,8 @@ var everyTool = []struct {
 	{"browser_tabs", "full", args{"action": "list"}},
 	{"browser_read", "full", args{"tab_id": "t1"}},
 	{"browser_screenshot", "full", args{"tab_id": "t1"}},
+	{"browser_act", "full", args{"tab_id": "t1", "action": "reload"}},
+	{"browser_wait", "full", args{"tab_id": "t1", "load_state": "load"}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
 	{"restart_server", "full", args{"dry_run": true}},

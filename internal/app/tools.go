@@ -31,7 +31,7 @@ func (a *App) registerTools() {
 		Version: Version(), Settings: a.Settings, Catalogue: a.Dispatcher, Git: a.Git, Health: a.Health(),
 	})...)
 	a.Dispatcher.Register(agents.ToolsFor(a.Settings.TaskRole, a.Tasks)...)
-	a.Dispatcher.Register(browser.Tools(a.Browser)...)
+	a.Dispatcher.Register(browser.Tools(a.Browser, a.Journal)...)
 	a.Dispatcher.Register(desktoptools.Tools(desktop.New(a.Settings.StateDir))...)
 	a.Dispatcher.Register(admin.Tools(a.Resources, a.Server)...)
 }

@@ -49,12 +49,12 @@ func (r *run) drag(ctx context.Context) error {
 		return d.dragEvent(ctx, "drop")
 	}
 	if err == nil {
-		return r.mouse(ctx, plainClick.event(input.MouseReleased, d.at))
+		return r.mouse(ctx, plainClick.event(mouseReleased, d.at))
 	}
 	if r.acted {
 		// Outside the page, letting go clicks and drops nothing.
 		devtools.Send(session, input.CancelDragging, cdp.Empty{})
-		devtools.Send(session, input.DispatchMouseEvent, plainClick.event(input.MouseReleased, spot{-1, -1}))
+		devtools.Send(session, input.DispatchMouseEvent, plainClick.event(mouseReleased, spot{-1, -1}))
 	}
 	return err
 }
@@ -78,7 +78,7 @@ func (d *dragging) pickUp(ctx context.Context) (err error) {
 		}
 		seen, err := d.sighted(ctx, element, false)
 		if seen.Missed {
-			err = d.mouse(ctx, plainClick.event(input.MouseReleased, d.at))
+			err = d.mouse(ctx, plainClick.event(mouseReleased, d.at))
 		}
 		if err == nil {
 			_, err = d.sighted(ctx, element, true)
@@ -96,11 +96,11 @@ func (d *dragging) pickUp(ctx context.Context) (err error) {
 
 func (d *dragging) pull(ctx context.Context) error {
 	d.acted = true
-	if err := d.mouse(ctx, plainClick.event(input.MousePressed, d.at)); err != nil {
+	if err := d.mouse(ctx, plainClick.event(mousePressed, d.at)); err != nil {
 		return err
 	}
 	d.at = spot{d.at.X + nudge, d.at.Y + nudge}
-	return d.mouse(ctx, gesture{button: "left"}.event(input.MouseMoved, d.at))
+	return d.mouse(ctx, gesture{button: "left"}.event(mouseMoved, d.at))
 }
 
 func (d *dragging) carry(ctx context.Context) error {
@@ -112,7 +112,7 @@ func (d *dragging) carry(ctx context.Context) error {
 		d.at = spot{from.X + (to.X-from.X)*share, from.Y + (to.Y-from.Y)*share}
 		switch {
 		case d.data.Load() == nil:
-			err = d.mouse(ctx, gesture{button: "left"}.event(input.MouseMoved, d.at))
+			err = d.mouse(ctx, gesture{button: "left"}.event(mouseMoved, d.at))
 		case !d.entered:
 			d.entered, err = true, d.dragEvent(ctx, "dragEnter")
 		default:

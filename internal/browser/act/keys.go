@@ -98,11 +98,11 @@ func stroke(key kb.Key, held int64) (down, up keyEvent) {
 	if key.Shift {
 		held |= shiftBit
 	}
-	up = keyEvent{Type: input.KeyUp, Modifiers: held, Key: key.Key, Code: key.Code, WindowsVirtualKeyCode: key.Windows}
+	up = keyEvent{Type: input.DispatchKeyEventTypeKeyUp, Modifiers: held, Key: key.Key, Code: key.Code, WindowsVirtualKeyCode: key.Windows}
 	down = up
-	down.Type = input.KeyRawDown
+	down.Type = input.DispatchKeyEventTypeRawKeyDown
 	if key.Text != "" && held&^shiftBit == 0 {
-		down.Type, down.Text, down.UnmodifiedText = input.KeyDown, key.Text, key.Unmodified
+		down.Type, down.Text, down.UnmodifiedText = input.DispatchKeyEventTypeKeyDown, key.Text, key.Unmodified
 	}
 	return down, up
 }

@@ -3,6 +3,7 @@ package act
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	cdppage "github.com/chromedp/cdproto/page"
@@ -10,6 +11,24 @@ import (
 	"gangway/internal/browser/devtools"
 	"gangway/internal/fault"
 )
+
+// Open loads the first page of a new tab. It returns once that has loaded or shows a dialog,
+// but does not wait long for the last image.
+func (t *Tab) Open(ctx context.Context, url string) error {
+	t.listen()
+	r := &run{Tab: t, Request: Request{URL: url}, began: time.Now(), end: time.Now().Add(callPatience), earlierDownloads: t.Downloads.count()}
+	err := r.navigate(ctx)
+	if err == nil {
+		_, err = r.await(ctx, r.within(pagePatience), func() bool { return !t.activity.arriving(r.began) })
+	}
+	if err == nil {
+		_, err = r.await(ctx, r.within(elementPatience), func() bool { return t.activity.stageOf(t.activity.main) == loaded })
+	}
+	if isDialog(err) {
+		return nil
+	}
+	return err
+}
 
 func (r *run) navigate(ctx context.Context) error {
 	url, err := Address(r.Request.URL)

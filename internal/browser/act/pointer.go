@@ -11,6 +11,13 @@ import (
 	"gangway/internal/browser/page"
 )
 
+const (
+	mousePressed  = input.DispatchMouseEventTypeMousePressed
+	mouseReleased = input.DispatchMouseEventTypeMouseReleased
+	mouseMoved    = input.DispatchMouseEventTypeMouseMoved
+	mouseWheel    = input.DispatchMouseEventTypeMouseWheel
+)
+
 // spot is a place in a viewport, in CSS pixels.
 type spot struct {
 	X float64 `json:"x"`
@@ -94,26 +101,26 @@ func (r *run) mouse(ctx context.Context, event input.DispatchMouseEventParams) e
 
 func (g gesture) event(kind input.DispatchMouseEventType, at spot) input.DispatchMouseEventParams {
 	event := input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, Modifiers: g.held, Button: input.MouseButton(g.button), ClickCount: g.count}
-	if kind != input.MouseReleased && g.button != "" {
+	if kind != mouseReleased && g.button != "" {
 		event.Buttons, event.Force = buttonBit(g.button), 0.5
 	}
 	return event
 }
 
 func (r *run) moveTo(ctx context.Context, at spot) error {
-	return r.mouse(ctx, gesture{}.event(input.MouseMoved, at))
+	return r.mouse(ctx, gesture{}.event(mouseMoved, at))
 }
 
 func (r *run) strike(ctx context.Context, at spot, g gesture) error {
 	r.acted = true
 	for count := range g.count {
 		g.count = count + 1
-		pressed := r.mouse(ctx, g.event(input.MousePressed, at))
+		pressed := r.mouse(ctx, g.event(mousePressed, at))
 		if pressed != nil {
-			devtools.Send(r.page.Session, input.DispatchMouseEvent, g.event(input.MouseReleased, at))
+			devtools.Send(r.page.Session, input.DispatchMouseEvent, g.event(mouseReleased, at))
 			return pressed
 		}
-		if err := r.mouse(ctx, g.event(input.MouseReleased, at)); err != nil {
+		if err := r.mouse(ctx, g.event(mouseReleased, at)); err != nil {
 			return err
 		}
 	}
@@ -221,7 +228,7 @@ func (r *run) hover(ctx context.Context) error {
 func (r *run) scroll(ctx context.Context) error {
 	// What a page down leaves in sight helps a reader go on.
 	const pageDown = 0.875
-	wheel := input.DispatchMouseEventParams{Type: input.MouseWheel, DeltaX: r.DeltaX, DeltaY: r.DeltaY}
+	wheel := input.DispatchMouseEventParams{Type: mouseWheel, DeltaX: r.DeltaX, DeltaY: r.DeltaY}
 	if wheel.DeltaX == 0 && wheel.DeltaY == 0 {
 		if r.isSet() {
 			return r.use(ctx, r.Target, func(element page.Element, _ int) error { return r.reveal(ctx, element) })

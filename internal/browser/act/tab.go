@@ -40,7 +40,8 @@ type Tab struct {
 	page *page.Tab
 	Surroundings
 	activity *activity
-	engage   func()
+	// listen begins to follow requests, and engage readies the tab for input too.
+	listen, engage func()
 
 	// turn admits one action to the fields below it.
 	turn chan struct{}
@@ -53,8 +54,12 @@ type Tab struct {
 func New(tab *page.Tab, around Surroundings) *Tab {
 	t := &Tab{page: tab, Surroundings: around, activity: newActivity(tab.Main().ID), turn: make(chan struct{}, 1)}
 	tab.EachSession(t.activity.followPage)
-	t.engage = sync.OnceFunc(func() {
+	t.listen = sync.OnceFunc(func() {
 		tab.EachSession(t.activity.followNetwork)
+		t.Downloads.listen()
+	})
+	t.engage = sync.OnceFunc(func() {
+		t.listen()
 		// A tab in the background would otherwise draw no frames, and take no focus.
 		devtools.Send(tab.Session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	})
@@ -111,7 +116,6 @@ func (r *run) perform(ctx context.Context) error {
 		return err
 	}
 	r.began, r.counts, r.tabs, r.earlierDownloads = time.Now(), r.activity.tally(), r.Opened(), r.Downloads.count()
-	r.Downloads.listen()
 	if err := action.do(r, ctx); err != nil {
 		return err
 	}

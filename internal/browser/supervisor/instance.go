@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"gangway/internal/browser"
+	"gangway/internal/browser/act"
 	"gangway/internal/browser/devtools"
 )
 
@@ -45,6 +46,7 @@ type connection struct {
 	choice     browser.Choice
 	version    string
 	tabs       map[target.ID]*tab
+	downloads  *act.Downloads
 	hung       atomic.Bool
 }
 
@@ -90,7 +92,7 @@ func (s *Supervisor) connect(ctx context.Context, choice browser.Choice) (*conne
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{Link: link, supervisor: s, choice: choice, tabs: map[target.ID]*tab{}}
+	c := &connection{Link: link, supervisor: s, choice: choice, tabs: map[target.ID]*tab{}, downloads: act.NewDownloads(link.Browser())}
 	if err := c.guard(ctx, c.discover); err != nil {
 		link.release()
 		return nil, err
@@ -110,6 +112,7 @@ func (c *connection) discover(ctx context.Context) error {
 	context.AfterFunc(root.Context(), func() {
 		c.forgetAll()
 		c.release()
+		c.downloads.Close()
 	})
 	version, err := cdp.Call(ctx, root, cdpbrowser.GetVersion, cdp.Empty{})
 	if err != nil {
@@ -127,6 +130,7 @@ func (s *Supervisor) closeBrowsers() {
 	for _, i := range instances {
 		if i.current != nil {
 			closing.Go(i.current.release)
+			closing.Go(i.current.downloads.Close)
 		}
 	}
 	closing.Wait()

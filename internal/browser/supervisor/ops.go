@@ -13,6 +13,8 @@ func (s *Supervisor) register() {
 	handle(s, browser.OpenTab, s.open)
 	handle(s, browser.ActivateTab, s.activate)
 	handle(s, browser.CloseTab, s.close)
+	handleTab(s, browser.Act, actOn)
+	handleTab(s, browser.Wait, waitOn)
 	handle(s, browser.Stop, s.leave)
 	handleTab(s, browser.Read, read)
 	handleTab(s, browser.Screenshot, screenshot)

@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"gangway/internal/browser"
+	"gangway/internal/browser/act"
 	"gangway/internal/browser/devtools"
 	"gangway/internal/browser/page"
 	"gangway/internal/fault"
@@ -29,6 +30,7 @@ type Tab struct {
 
 	tab      *tab
 	pulse    *pulse
+	actor    *act.Tab
 	crashed  atomic.Bool
 	calls    atomic.Int32
 	lastCall atomic.Int64
@@ -67,6 +69,7 @@ func (t *tab) attach(ctx context.Context) (*Tab, error) {
 	devtools.On(session, inspector.TargetCrashed, func(inspector.EventTargetCrashed) { attached.crashed.Store(true) })
 	devtools.Send(session, inspector.Enable, cdp.Empty{})
 	attached.Page = page.New(t.target, session, &t.browser.supervisor.pages)
+	attached.actor = attached.newActor()
 	t.browser.supervisor.mu.Lock()
 	defer t.browser.supervisor.mu.Unlock()
 	t.attached = attached

@@ -6,12 +6,10 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
-	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/target"
 
 	"gangway/internal/browser"
 	"gangway/internal/browser/devtools"
-	"gangway/internal/fault"
 )
 
 // status starts no managed browser, but tries to reach any other.
@@ -104,7 +102,7 @@ func (s *Supervisor) open(ctx context.Context, choice browser.Choice, in browser
 		if err := attached.Page.Ready(ctx); err != nil || in.URL == "" {
 			return err
 		}
-		if err := attached.navigate(ctx, in.URL); err != nil {
+		if err := attached.actor.Open(ctx, in.URL); err != nil {
 			return err
 		}
 		return c.refresh(ctx)
@@ -116,23 +114,6 @@ func (s *Supervisor) open(ctx context.Context, choice browser.Choice, in browser
 		_ = t.close(ctx) // The first error is the one to report.
 	}
 	return t.info(), err
-}
-
-func (t *Tab) navigate(ctx context.Context, url string) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	loads := cdp.Events(ctx, t.Session, cdppage.LoadEventFired)
-	result, err := cdp.Call(ctx, t.Session, cdppage.Navigate, cdppage.NavigateParams{URL: url})
-	if err == nil && result.ErrorText != "" {
-		err = fault.New(fault.NetworkError, "navigation_failed", "The page could not be loaded: %s.", result.ErrorText).WithHint("Check the address.")
-	}
-	if err != nil || result.LoaderID == "" {
-		return err
-	}
-	for _, err := range loads {
-		return err
-	}
-	return t.Session.Err()
 }
 
 func (s *Supervisor) activate(ctx context.Context, _ browser.Choice, id string) (browser.TabInfo, error) {

@@ -3,16 +3,19 @@ package browser
 
 import (
 	"gangway/internal/browser"
+	"gangway/internal/change"
 	"gangway/internal/tool"
 )
 
 // Tools declares the toolset.
-func Tools(client *browser.Client) []*tool.Tool {
+func Tools(client *browser.Client, journal *change.Journal) []*tool.Tool {
 	return []*tool.Tool{
 		status(client),
 		tabs(client),
 		read(client),
 		screenshot(client),
+		actTool(client, journal),
+		waitTool(client),
 	}
 }
 
