@@ -137,7 +137,7 @@ func TestFilesAreUploaded(t *testing.T) {
 		u.sees("b.txt holds second")
 		u.refused("upload", args{"text": "Attach", "paths": both, "wait_ms": 40000}, "invalid_request/invalid_value")
 		u.refused("upload", args{"css": "#files", "paths": []string{"folder"}}, "invalid_request/not_a_file")
-		u.refused("upload", args{"css": "#files", "paths": []string{filepath.Join(d.Machine.State, "browser", "tabs.json")}}, "policy_denied")
+		u.refused("upload", args{"css": "#files", "paths": []string{filepath.Join(d.Machine.State, "browser", "tabs.json")}}, "policy_denied/reserved_path")
 	})
 }
 
@@ -147,7 +147,7 @@ func TestDownloadsAreSavedInTheWorkspace(t *testing.T) {
 			w.Header().Set("Content-Disposition", `attachment; filename*=UTF-8''r%C3%A9sum%C3%A9.csv`)
 			fmt.Fprintf(w, "rows %s", r.URL.RawQuery)
 		})
-		u := d.use(`<a href=/report?1>Export</a><button onclick="Object.assign(document.createElement('a'), {download: 'made.txt', href: URL.createObjectURL(new Blob(['blob']))}).click()">Make</button>`)
+		u := d.use(`<a href=/report?1>Export</a><button onclick="Object.assign(document.createElement('a'), {download: 'made.txt', href: window.URL.createObjectURL(new Blob(['blob']))}).click()">Make</button>`)
 		saves := func(more args, path, content string) {
 			t.Helper()
 			if got := u.do("download", more).Field("path"); got != path {

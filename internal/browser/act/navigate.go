@@ -16,8 +16,11 @@ import (
 // but does not wait long for the last image.
 func (t *Tab) Open(ctx context.Context, url string) error {
 	t.listen()
-	r := &run{Tab: t, Request: Request{URL: url}, began: time.Now(), end: time.Now().Add(callPatience), earlierDownloads: t.Downloads.count()}
-	err := r.navigate(ctx)
+	r := &run{Tab: t, Request: Request{URL: url}, end: time.Now().Add(callPatience)}
+	err := r.ready(ctx)
+	if r.baseline = t.now(nil); err == nil {
+		err = r.navigate(ctx)
+	}
 	if err == nil {
 		_, err = r.await(ctx, r.within(pagePatience), func() bool { return !t.activity.arriving(r.began) })
 	}

@@ -228,7 +228,13 @@ func (r *run) hover(ctx context.Context) error {
 func (r *run) scroll(ctx context.Context) error {
 	// What a page down leaves in sight helps a reader go on.
 	const pageDown = 0.875
-	wheel := input.DispatchMouseEventParams{Type: mouseWheel, DeltaX: r.DeltaX, DeltaY: r.DeltaY}
+	// The browser wants both deltas, and cdproto's type leaves out a zero.
+	wheel := struct {
+		spot
+		Type   input.DispatchMouseEventType `json:"type"`
+		DeltaX float64                      `json:"deltaX"`
+		DeltaY float64                      `json:"deltaY"`
+	}{Type: mouseWheel, DeltaX: r.DeltaX, DeltaY: r.DeltaY}
 	if wheel.DeltaX == 0 && wheel.DeltaY == 0 {
 		if r.isSet() {
 			return r.use(ctx, r.Target, func(element page.Element, _ int) error { return r.reveal(ctx, element) })
@@ -250,8 +256,8 @@ func (r *run) scroll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	wheel.X, wheel.Y, r.acted = at.X, at.Y, true
-	return r.mouse(ctx, wheel)
+	wheel.spot, r.acted = at, true
+	return r.page.Main().Call(ctx, input.CommandDispatchMouseEvent, wheel, nil)
 }
 
 func (r *run) reveal(ctx context.Context, element page.Element) error {

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chromedp/cdproto/emulation"
-
 	"gangway/internal/browser/devtools"
 	"gangway/internal/browser/page"
 	"gangway/internal/fault"
@@ -45,8 +43,8 @@ type Tab struct {
 
 	// turn admits one action to the fields below it.
 	turn chan struct{}
-	// heldUp is the page as it was before the action that a dialog holds up.
-	heldUp   *page.Snapshot
+	// heldUp is the start of the action that a dialog holds up, which its answer completes.
+	heldUp   *baseline
 	download *download
 }
 
@@ -61,9 +59,23 @@ func New(tab *page.Tab, around Surroundings) *Tab {
 	t.engage = sync.OnceFunc(func() {
 		t.listen()
 		// A tab in the background would otherwise draw no frames, and take no focus.
-		devtools.Send(tab.Session, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+		tab.EmulateFocus()
 	})
 	return t
+}
+
+// baseline is how things stood when an action began.
+type baseline struct {
+	began  time.Time
+	before *page.Snapshot
+	counts tally
+	tabs   []string
+	// earlierDownloads is how many the browser had begun.
+	earlierDownloads int
+}
+
+func (t *Tab) now(before *page.Snapshot) baseline {
+	return baseline{time.Now(), before, t.activity.tally(), t.Opened(), t.Downloads.count()}
 }
 
 // run is one action under way.
@@ -72,12 +84,8 @@ type run struct {
 	Request
 	Outcome
 
-	began, end time.Time
-	before     *page.Snapshot
-	counts     tally
-	tabs       []string
-	// earlierDownloads is how many the browser had begun.
-	earlierDownloads int
+	baseline
+	end time.Time
 	// acted is set once a press, a key or a value may have reached the page.
 	acted bool
 	// touched is the frame that was last acted on.
@@ -115,7 +123,10 @@ func (r *run) perform(ctx context.Context) error {
 	if err := r.prepare(ctx, action); err != nil {
 		return err
 	}
-	r.began, r.counts, r.tabs, r.earlierDownloads = time.Now(), r.activity.tally(), r.Opened(), r.Downloads.count()
+	if r.baseline = r.now(r.before); action.scope == onDialog && r.heldUp != nil {
+		r.baseline = *r.heldUp
+	}
+	r.heldUp = nil
 	if err := action.do(r, ctx); err != nil {
 		return err
 	}
@@ -126,12 +137,11 @@ func (r *run) perform(ctx context.Context) error {
 func (r *run) prepare(ctx context.Context, action action) (err error) {
 	switch {
 	case action.scope == onDialog:
-		r.before, r.heldUp = r.heldUp, nil
 		return nil
 	case r.page.Dialog() != nil:
 		return r.dialogError(ctx)
 	case action.scope == onTab:
-		return nil
+		return r.ready(ctx)
 	}
 	for limit := r.within(elementPatience); ; {
 		err = r.unlessLeaving(ctx, r.page.Main(), func(ctx context.Context) (err error) {
@@ -148,6 +158,16 @@ func (r *run) prepare(ctx context.Context, action action) (err error) {
 			return err
 		}
 	}
+}
+
+// ready lets a new session start to hear events. A page that never answers can still be left.
+func (r *run) ready(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, elementPatience)
+	defer cancel()
+	if err := r.page.Ready(limited); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return ctx.Err()
 }
 
 func stillLoading() error {
@@ -168,7 +188,7 @@ func checkUsable(url string) error {
 func (r *run) afterActing(ctx context.Context, err error) error {
 	if dialog := r.page.Dialog(); dialog != nil && isDialog(err) {
 		r.Dialog = &Dialog{Type: dialog.Type, Message: r.excerpt(dialog.Message), Default: r.excerpt(dialog.Default)}
-		r.heldUp, r.NewTabs = r.before, r.newTabs()
+		r.heldUp, r.NewTabs = &r.baseline, r.newTabs()
 		return nil
 	}
 	if errors.Is(r.page.Session.Err(), devtools.ErrDetached) {

@@ -144,8 +144,9 @@ func (t *tab) info() browser.TabInfo {
 		mask = t.attached.Page.Mask
 	}
 	s.mu.Unlock()
-	// The browser calls a page that has no title by its address.
-	if _, rest, _ := strings.Cut(url, "://"); title == url || title == strings.TrimSuffix(rest, "/") {
+	// The browser calls a page that has no title by its address, partly unescaped, which no mask would know.
+	scheme, rest, _ := strings.Cut(url, "://")
+	if host, _, _ := strings.Cut(rest, "/"); title == url || strings.HasPrefix(strings.TrimPrefix(title, scheme+"://")+"/", host+"/") {
 		title = ""
 	}
 	return browser.TabInfo{ID: t.id, Title: clip(mask(title), maxTitle), URL: clip(mask(url), maxURL), Opener: t.opener}

@@ -1,6 +1,6 @@
 // Works out where the pointer can reach an element, and makes sure that it did.
 
-import { children, idOf, shadow, visible } from "../../page/script/dom.js";
+import { children, idOf, parent, shadow, visible } from "../../page/script/dom.js";
 import { contains, control, disabled } from "./field.js";
 
 /** @typedef {{x?: number, y?: number, problem?: string, cover?: number}} Aim */
@@ -96,6 +96,30 @@ function openSpot(element, face, uncovered) {
 }
 
 /**
+ * A button that only pulses keeps its middle still.
+ * @param {Element} element
+ */
+function middle(element) {
+  const box = boxes(element)[0] ?? new DOMRect();
+  return { x: box.x + box.width / 2, y: box.y + box.height / 2 };
+}
+
+/**
+ * Whether a short animation moves an element or what holds it. Two frames can miss its slow start.
+ * @param {Element} element
+ */
+function carried(element) {
+  const geometry = /^(transform|translate|left|right|top|bottom|inset|margin|width|height)/;
+  for (let at = /** @type {Element | null} */ (element); at; at = parent(at)) {
+    for (const { effect, playState } of Element.prototype.getAnimations.call(at)) {
+      if (playState !== "running" || !(effect instanceof KeyframeEffect) || Number(effect.getComputedTiming().endTime) > 2000) continue;
+      if (effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => geometry.test(property)))) return true;
+    }
+  }
+  return false;
+}
+
+/**
  * Scrolls to an element if need be, and returns a point at which it is still and uncovered.
  * @param {Element} element
  * @param {{enabled: boolean, uncovered: boolean, attempt: number}} needs
@@ -110,10 +134,12 @@ export async function aim(element, { enabled, uncovered, attempt }) {
   if (openSpot(element, face, true).problem || (window !== top && attempt > 0)) face.scrollIntoView({ block, inline: "center", behavior: "instant" });
   else if (window !== top) face.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
   await nextFrame();
-  const before = JSON.stringify(boxes(face)[0]);
+  const before = middle(face);
   await nextFrame();
   if (!element.isConnected) return { problem: "hidden" };
-  return before === JSON.stringify(boxes(face)[0]) ? openSpot(element, face, uncovered) : { problem: "moving" };
+  const after = middle(face);
+  const still = Math.hypot(after.x - before.x, after.y - before.y) < 0.5 && !carried(face);
+  return still ? openSpot(element, face, uncovered) : { problem: "moving" };
 }
 
 /**
