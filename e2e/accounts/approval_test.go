@@ -92,3 +92,13 @@ func TestAnOwnerRunsNoCommandThroughAHook(t *testing.T) {
 		t.Error("the hook ran")
 	}
 }
+
+func TestTheDesktopIsNoWayRoundAnApproval(t *testing.T) {
+	for kind, observing := range map[string]string{"desktop": pending, "browser": pending, "commands": "invalid_request/missing_argument"} {
+		m := harness.NewMachine(t)
+		m.Configure("[approval]\nremote = [\"" + kind + "\"]\nwait_seconds = 0\n")
+		owner := m.Dial(m.Serve("--profile", "full", "--toolsets", "desktop").URL, m.Token("owner"))
+		owner.Fails("computer_apps", args{"action": "open"}, pending)
+		owner.Fails("computer_observe", args{"surface": "browser"}, observing)
+	}
+}

@@ -32,7 +32,7 @@ func (a *App) registerTools() {
 	})...)
 	a.Dispatcher.Register(agents.ToolsFor(a.Settings.TaskRole, a.Tasks)...)
 	a.Dispatcher.Register(browser.Tools(a.Browser, a.Journal)...)
-	a.Dispatcher.Register(desktoptools.Tools(desktop.New(a.Settings.StateDir))...)
+	a.Dispatcher.Register(desktoptools.Tools(desktop.New(a.Settings.StateDir, a.Browser))...)
 	a.Dispatcher.Register(admin.Tools(a.Resources, a.Server)...)
 }
 

@@ -17,15 +17,6 @@ type Target struct {
 
 func (t Target) given() bool { return t != Target{} }
 
-// Expect is what should hold after an action. All that is set must.
-type Expect struct {
-	Text        string  `json:"text" doc:"Is shown"`
-	TextGone    string  `json:"text_gone"`
-	Value       *string `json:"value" doc:"Of the target; application only"`
-	Checked     *bool   `json:"checked" doc:"The target"`
-	URLContains string  `json:"url_contains"`
-}
-
 // Action is one step on what a snapshot showed.
 type Action struct {
 	Account, SnapshotID string
@@ -88,7 +79,14 @@ func (e *Engine) Act(ctx context.Context, a Action) (Outcome, error) {
 	if err := a.check(s); err != nil {
 		return Outcome{}, err
 	}
+	if a.Surface == Browser {
+		return e.actOnTab(ctx, a, s)
+	}
 	return e.actOnApp(ctx, a, s)
+}
+
+func unknownRef(ref string) error {
+	return invalid("unknown_ref", "Take a ref from the snapshot's tree, or observe again.", "The snapshot has no element %.40q.", ref)
 }
 
 func usualName(action string) string {
@@ -132,8 +130,10 @@ func (a Action) check(s *snapshot) error {
 			return missing(a.Name, "target.ref")
 		}
 	}
-	if a.Name == "type" || a.Name == "fill" || a.Name == "select" {
+	if a.entersText() || a.Name == "select" {
 		return a.Text.check(a.Name)
 	}
 	return nil
 }
+
+func (a Action) entersText() bool { return a.Name == "type" || a.Name == "fill" }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"image"
-	"strconv"
-	"strings"
 
 	"gangway/internal/platform/desk"
 )
@@ -28,8 +26,6 @@ type plan struct {
 	// prepare may raise a window or move the focus, but sends no part of the action.
 	prepare func(context.Context) error
 	send    gesture
-	// effect, if set, tells from the target whether the action did its own job.
-	effect func(desk.Element) bool
 }
 
 func (e *Engine) actOnApp(ctx context.Context, a Action, before *snapshot) (Outcome, error) {
@@ -37,7 +33,7 @@ func (e *Engine) actOnApp(ctx context.Context, a Action, before *snapshot) (Outc
 	defer cancel()
 	s := &step{Action: a, before: before}
 	err := s.checkArguments()
-	if err == nil && (a.Name == "type" || a.Name == "fill") {
+	if err == nil && a.entersText() {
 		s.text, err = e.reveal(sending, a.Text)
 	}
 	if err != nil {
@@ -72,14 +68,14 @@ func (e *Engine) actOnApp(ctx context.Context, a Action, before *snapshot) (Outc
 		out.Dispatch = Unknown
 		out.note(err)
 	}
-	out.note(e.report(ctx, s, p, &out))
+	out.note(e.report(ctx, s, &out))
 	return out, nil
 }
 
 func (s *step) checkArguments() error {
 	for _, ref := range []string{s.Target.Ref, s.Destination.Ref} {
 		if _, found := s.before.node(ref); ref != "" && !found {
-			return invalid("unknown_ref", "Take a ref from the snapshot's tree, or observe again.", "The snapshot has no element %.40q.", ref)
+			return unknownRef(ref)
 		}
 	}
 	switch {
@@ -111,23 +107,16 @@ func (s *step) plan() (p plan, err error) {
 	case "drag":
 		p = s.dragging(button)
 	case "focus":
-		p = plan{prepare: s.raise, send: onTarget(desk.Desktop.Focus), effect: func(now desk.Element) bool { return now.Focused }}
+		p = plan{prepare: s.raise, send: onTarget(desk.Desktop.Focus)}
 	case "check", "uncheck":
-		p = s.checking(s.Name == "check")
+		p.send = s.toggle
 	case "fill":
 		p.send = func(ctx context.Context, d desk.Desktop) error {
 			return d.SetValue(ctx, s.app, s.element.Handle, s.text)
 		}
-		p.effect = func(now desk.Element) bool { return sameValue(now, asRead(s.d, s.text)) }
 	case "type":
 		p.prepare = s.focus
 		p.send, err = typing(s.text)
-		// Enter and Tab may send the text off or move on, so the field need not keep it.
-		if s.Target.Ref != "" && !strings.ContainsAny(s.text, "\n\t") {
-			p.effect = func(now desk.Element) bool {
-				return now.Value != s.element.Value && strings.Contains(now.Value, asRead(s.d, s.text))
-			}
-		}
 	case "submit":
 		p.prepare = s.focus
 		p.send, err = press(string(desk.Enter))
@@ -140,15 +129,6 @@ func (s *step) plan() (p plan, err error) {
 		err = invalid("wrong_surface", "Use click, press or scroll.", "The action %s is for the browser surface.", s.Name)
 	}
 	return p, err
-}
-
-func sameValue(element desk.Element, want string) bool {
-	if element.Value == want {
-		return true
-	}
-	got, gotErr := strconv.ParseFloat(element.Value, 64)
-	number, wantErr := strconv.ParseFloat(want, 64)
-	return element.Role != "textbox" && gotErr == nil && wantErr == nil && got == number
 }
 
 // pointing sends a gesture with the pointer on the target.
@@ -181,17 +161,12 @@ func (s *step) dragging(button desk.Button) plan {
 	return p
 }
 
-func (s *step) checking(want bool) plan {
-	return plan{
-		send: func(ctx context.Context, d desk.Desktop) error {
-			switch {
-			case !s.element.Checkable:
-				return desk.Unsupported(s.Name)
-			case s.element.Checked == want:
-				return nil
-			}
-			return d.Press(ctx, s.app, s.element.Handle)
-		},
-		effect: func(now desk.Element) bool { return now.Checked == want },
+func (s *step) toggle(ctx context.Context, d desk.Desktop) error {
+	switch {
+	case !s.element.Checkable:
+		return desk.Unsupported(s.Name)
+	case s.element.Checked == (s.Name == "check"):
+		return nil
 	}
+	return d.Press(ctx, s.app, s.element.Handle)
 }

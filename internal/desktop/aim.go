@@ -4,6 +4,7 @@ import (
 	"context"
 	"image"
 	"slices"
+	"strings"
 
 	"gangway/internal/fault"
 	"gangway/internal/platform/desk"
@@ -40,13 +41,10 @@ func (s *step) checkFresh(ctx context.Context) (err error) {
 	if s.element, err = s.reread(ctx, target); err != nil {
 		return err
 	}
-	if s.element.Password && s.Expect.Value != nil {
-		return invalid("password_field", "Expect text instead.", "A password's value is never read.")
-	}
 	if s.element.Disabled && s.Name != "hover" && s.Name != "scroll" {
 		return fault.New(fault.Conflict, "target_disabled", "The %s is disabled.", target.Role).WithHint("Do what enables it, and observe again.")
 	}
-	return nil
+	return s.Expect.check(s.element)
 }
 
 func (s *step) reread(ctx context.Context, n node) (desk.Element, error) {
@@ -129,7 +127,7 @@ func (s *step) aimAtNode(ctx context.Context, n node) (image.Point, error) {
 	// The application's own dialog may lie over the window that the element is in.
 	front := slices.IndexFunc(s.app.Windows, func(w desk.Window) bool { return !w.Minimized && at.In(w.Bounds) })
 	own := slices.IndexFunc(s.app.Windows, func(w desk.Window) bool { return w.Title == n.Window })
-	if inMenu := n.Role == "menuitem" || n.Role == "option"; n.Window != "" && !inMenu && front >= 0 && front < own {
+	if inMenu := strings.HasPrefix(n.Role, "menuitem") || n.Role == "option"; n.Window != "" && !inMenu && front >= 0 && front < own {
 		return at, covered()
 	}
 	return at, s.checkReaches(ctx, at)

@@ -17,13 +17,14 @@ const (
 )
 
 // report waits for a step's effect, and keeps a snapshot of what is there then.
-func (e *Engine) report(ctx context.Context, s *step, p plan, out *Outcome) error {
+func (e *Engine) report(ctx context.Context, s *step, out *Outcome) error {
 	ctx, cancel := context.WithTimeout(ctx, s.Verify+ReportPatience)
 	defer cancel()
-	if unreadable := s.element.Password || utf8.RuneCountInString(s.text+s.element.Value) > desk.MaxValue; unreadable && s.entersText() || s.Expect != (Expect{}) {
-		p.effect = nil
+	var effect func(desk.Element) bool
+	if !s.entersText() || utf8.RuneCountInString(s.text+s.element.Value) <= desk.MaxValue {
+		effect = s.ownEffect(s.element, asRead(s.d, s.text))
 	}
-	checkable := p.effect != nil || s.Expect != Expect{} || s.Name == "activate"
+	checkable := effect != nil || s.Expect != Expect{} || s.Name == "activate"
 	patience := s.Verify
 	if !checkable {
 		patience = min(patience, settlePatience)
@@ -36,18 +37,18 @@ func (e *Engine) report(ctx context.Context, s *step, p plan, out *Outcome) erro
 		if !checkable {
 			return changes(s.before.Nodes, seen.Nodes, false) != "", nil
 		}
-		return s.holds(ctx, seen, p.effect)
+		return s.holds(ctx, seen, effect)
 	})
-	if err == nil && held {
-		seen, err = s.settle(ctx, seen)
-	}
-	if checkable && held {
-		out.Effect = Confirmed
-	} else if checkable && err == nil {
-		out.Effect = NotObserved
-	}
 	if err != nil {
 		return err
+	}
+	if checkable {
+		out.judge(held)
+	}
+	if held {
+		if seen, err = s.settle(ctx, seen); err != nil {
+			return err
+		}
 	}
 	if seen.PID == 0 && !s.before.View.WholeScreen {
 		out.Changes = "The application has no window any more."
@@ -61,8 +62,6 @@ func (e *Engine) report(ctx context.Context, s *step, p plan, out *Outcome) erro
 	out.SnapshotID, err = e.keep(&seen.snapshot)
 	return err
 }
-
-func (s *step) entersText() bool { return s.Name == "type" || s.Name == "fill" }
 
 // readAgain takes an application that closes meanwhile for one that has closed.
 func (s *step) readAgain(ctx context.Context) (seen *sight, err error) {
@@ -102,7 +101,7 @@ func (s *step) holds(ctx context.Context, seen *sight, effect func(desk.Element)
 		// What was not read may still hold the text.
 		expect.TextGone != "" && (seen.incomplete || shows(seen.elements, expect.TextGone)):
 		return false, nil
-	case effect == nil && expect.Value == nil && expect.Checked == nil:
+	case !expect.needsTarget(effect):
 		return true, nil
 	case seen.PID == 0:
 		return false, nil
@@ -111,6 +110,5 @@ func (s *step) holds(ctx context.Context, seen *sight, effect func(desk.Element)
 	if hasReason(err, desk.ReasonGone) {
 		return false, nil
 	}
-	return (effect == nil || effect(now)) && (expect.Value == nil || sameValue(now, *expect.Value)) &&
-		(expect.Checked == nil || now.Checked == *expect.Checked), err
+	return expect.holdsFor(now, effect), err
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"gangway/internal/browser"
 	"gangway/internal/fault"
 	"gangway/internal/platform/atomicfile"
 	"gangway/internal/platform/desk"
@@ -28,13 +29,14 @@ const (
 type Engine struct {
 	dir       string
 	resources secret.Store
+	browser   *browser.Client
 	open      func(context.Context) (desk.Desktop, error)
 	now       func() time.Time
 }
 
 // New returns the engine of a state directory, which need not exist.
-func New(stateDir string) *Engine {
-	return &Engine{dir: filepath.Join(stateDir, "desktop"), resources: secret.New(stateDir), open: desk.Open, now: time.Now}
+func New(stateDir string, tabs *browser.Client) *Engine {
+	return &Engine{dir: filepath.Join(stateDir, "desktop"), resources: secret.New(stateDir), browser: tabs, open: desk.Open, now: time.Now}
 }
 
 // connect opens the desktop for reading. The caller closes it.

@@ -51,7 +51,7 @@ func newForm(t *testing.T) (*Engine, *fakeDesk) {
 }
 
 func (f *fakeDesk) engine(stateDir string) *Engine {
-	e := New(stateDir)
+	e := New(stateDir, nil)
 	e.open = func(context.Context) (desk.Desktop, error) { return f, nil }
 	return e
 }

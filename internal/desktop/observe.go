@@ -12,6 +12,8 @@ import (
 type View struct {
 	Surface Surface `json:"surface"`
 	TabID   string  `json:"tab_id,omitempty"`
+	// TabSwitch lets a screenshot bring the tab to the front.
+	TabSwitch bool `json:"tab_switch,omitempty"`
 	// WholeScreen shows every display, and the tree of the active application.
 	WholeScreen bool `json:"whole_screen,omitempty"`
 
@@ -55,6 +57,9 @@ type Observation struct {
 
 // Observe looks at an application or a tab, and keeps a snapshot of it.
 func (e *Engine) Observe(ctx context.Context, o Observing) (Observation, error) {
+	if o.View.Surface == Browser {
+		return e.observeTab(ctx, o)
+	}
 	d, err := e.connect(ctx)
 	if err != nil {
 		return Observation{}, err
@@ -77,7 +82,7 @@ func (e *Engine) Observe(ctx context.Context, o Observing) (Observation, error) 
 	if app.PID != 0 {
 		out.App = describe(app)
 	}
-	out.Tree, out.Next = render(seen.Nodes, o.View, o.Page)
+	out.Tree, out.Next = o.Page.of(render(seen.Nodes, o.View.Values))
 	if o.Screenshot {
 		if out.Picture, err = seen.photograph(ctx, d); err != nil {
 			return Observation{}, err

@@ -46,6 +46,8 @@ type snapshot struct {
 	LastRef int `json:"last_ref,omitempty"`
 
 	URL string `json:"url,omitempty"`
+	// Identities holds a digest of the role and name of each of a tab's refs.
+	Identities map[string]string `json:"identities,omitempty"`
 }
 
 func (e *Engine) snapshotDir() string { return filepath.Join(e.dir, "snapshots") }

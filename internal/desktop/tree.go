@@ -147,17 +147,11 @@ func (n node) line(withValue bool) string {
 
 func centre(area image.Rectangle) image.Point { return area.Min.Add(area.Size().Div(2)) }
 
-// render returns a page of the lines that match the view's query, and the offset of the next, or 0.
-func render(nodes []node, view View, page Page) (text string, next int) {
-	var lines []string
+func render(nodes []node, withValues bool) (lines []string) {
 	for _, n := range nodes {
-		if line := n.line(view.Values); page.Query == "" {
-			lines = append(lines, strings.Repeat(" ", n.depth)+line)
-		} else if containsFold(line, page.Query) {
-			lines = append(lines, line)
-		}
+		lines = append(lines, strings.Repeat(" ", n.depth)+n.line(withValues))
 	}
-	return page.cut(lines)
+	return lines
 }
 
 // Page selects the lines of a tree.
@@ -166,7 +160,14 @@ type Page struct {
 	Offset, Lines, MaxBytes int
 }
 
-func (p Page) cut(lines []string) (text string, next int) {
+// of returns a page of the lines that match, and the offset of the next page, or 0.
+func (p Page) of(lines []string) (text string, next int) {
+	if p.Query != "" {
+		lines = filter(lines, func(line string) bool { return containsFold(line, p.Query) })
+		for i, line := range lines {
+			lines[i] = strings.TrimLeft(line, " ")
+		}
+	}
 	var out strings.Builder
 	for i := p.Offset; i < len(lines); i++ {
 		if i > p.Offset && (i-p.Offset == p.Lines || out.Len()+len(lines[i]) >= p.MaxBytes) {
@@ -205,7 +206,7 @@ func changes(before, after []node, withValues bool) string {
 			lines = append(lines, "- "+n.label())
 		}
 	}
-	text, next := Page{MaxBytes: maxChangesBytes}.cut(lines)
+	text, next := Page{MaxBytes: maxChangesBytes}.of(lines)
 	if next > 0 {
 		text += fmt.Sprintf("… and %d more", len(lines)-next)
 	}

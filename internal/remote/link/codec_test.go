@@ -44,6 +44,8 @@ func results() []tool.Result {
 		{Facts: facts, Payload: &tool.Payload{Text: "a\x00\xe9\r\n"}},
 		{Facts: facts, Payload: &tool.Payload{Data: []byte{}, MIMEType: "a/b", URI: "u"}},
 		{Facts: facts, Payload: &tool.Payload{Data: []byte{1}, Image: true, MIMEType: "image/png"}},
+		{Facts: facts, Payload: &tool.Payload{Text: "tree"}, Picture: &tool.Picture{Data: []byte{1, 2}, MIMEType: "image/png"}},
+		{Facts: facts, Structured: true, Picture: &tool.Picture{Data: []byte{3}, MIMEType: "image/jpeg"}},
 		{Form: &tool.Form{Key: "k", Message: "m", State: "s", Wait: time.Second, Fields: []tool.Field{{Name: "n", Choices: []tool.Choice{{Value: "v"}}}}}},
 		tool.Failure(fault.New(fault.Conflict, "r", "m").WithHint("h").WithLines(2).AfterSideEffects()).WithNotice("n"),
 	}
@@ -74,7 +76,8 @@ func FuzzAnyReplyCanBeShown(f *testing.F) {
 	for _, result := range results() {
 		f.Add(EncodeResult(result))
 	}
-	for _, head := range []resultHead{{Facts: -1}, {Facts: 1}, {Facts: 9}, {Facts: 2, Failed: true}, {Facts: 2, Task: &taskHead{}}} {
+	for _, head := range []resultHead{{Facts: -1}, {Facts: 1}, {Facts: 9}, {Facts: 2, Failed: true}, {Facts: 2, Task: &taskHead{}},
+		{Facts: 2, Picture: &pictureHead{Length: 1}}, {Facts: 2, Picture: &pictureHead{Length: -1}}} {
 		f.Add(append(appendHead(nil, head, 0), "{}"...))
 	}
 	f.Add([]byte{})

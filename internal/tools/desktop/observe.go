@@ -22,6 +22,7 @@ type observeInput struct {
 	Offset            int             `json:"offset" min:"0"`
 	MaxAXNodes        int             `json:"max_ax_nodes" doc:"Elements of an application to read" default:"2000" min:"1" max:"20000"`
 	MaxDepth          int             `json:"max_depth" default:"40" min:"1" max:"200"`
+	AllowTabSwitch    bool            `json:"allow_tab_switch" default:"true" doc:"For a screenshot of a tab that is not in front"`
 	ScreenshotFormat  string          `json:"screenshot_format" enum:"png|jpeg"`
 	ScreenshotQuality int             `json:"screenshot_quality" min:"1" max:"100"`
 	timeout
@@ -66,7 +67,7 @@ func observe(engine *desktop.Engine) *tool.Tool {
 		seen, err := engine.Observe(ctx, desktop.Observing{
 			Account: call.Caller.Account, Application: in.Application, Screenshot: in.IncludeScreenshot,
 			View: desktop.View{
-				Surface: in.Surface, TabID: in.TabID, WholeScreen: in.Surface == desktop.Application && in.Application == "",
+				Surface: in.Surface, TabID: in.TabID, TabSwitch: in.AllowTabSwitch, WholeScreen: in.Surface == desktop.Application && in.Application == "",
 				Tree: in.IncludeTree, Values: in.IncludeValues, Menus: in.IncludeMenus, Elements: in.MaxAXNodes, Depth: in.MaxDepth,
 				Format: in.ScreenshotFormat, Quality: in.ScreenshotQuality,
 			},
@@ -104,6 +105,8 @@ func factsOf(seen desktop.Observation) observeFacts {
 		facts.Page = tool.More(nextLines{Offset: seen.Next})
 	}
 	switch {
+	case seen.Incomplete && seen.App == nil:
+		facts.Hint = "The page is too large to be read whole. Use browser_read."
 	case seen.Incomplete:
 		facts.Hint = "Not every element was read. Raise max_ax_nodes or max_depth."
 	case seen.Picture != nil && seen.App != nil && !seen.App.Active:
