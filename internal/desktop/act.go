@@ -113,6 +113,9 @@ func (a Action) check(s *snapshot) error {
 			return invalid("screenshot_needed", "Use a ref, or observe with a screenshot.", "The snapshot has no screenshot to point at.")
 		}
 	}
+	if err := a.checkUnused(); err != nil {
+		return err
+	}
 	if (a.Expect.Value != nil || a.Expect.Checked != nil) && a.Target.Ref == "" {
 		return missing(a.Name, "target.ref, to expect value or checked")
 	}
@@ -132,6 +135,27 @@ func (a Action) check(s *snapshot) error {
 	}
 	if a.entersText() || a.Name == "select" {
 		return a.Text.check(a.Name)
+	}
+	return nil
+}
+
+// checkUnused refuses what would be ignored, since a click without its Control is another action.
+func (a Action) checkUnused() error {
+	clicks := a.Name == "click" || a.Name == "double_click"
+	for _, argument := range []struct {
+		name       string
+		sent, used bool
+	}{
+		{"key", a.Keys != "", a.Name == "press" || clicks && a.Surface == Browser},
+		{"value", a.Text.Value != nil || a.Text.Resource != "", a.entersText() || a.Name == "select"},
+		{"destination", a.Destination.given(), a.Name == "drag"},
+		{"button", a.Button != "" && a.Button != desk.Left, clicks || a.Name == "drag"},
+		{"delta", a.Delta != image.Point{}, a.Name == "scroll"},
+		{"url", a.URL != "", a.Name == "navigate"},
+	} {
+		if argument.sent && !argument.used {
+			return invalid("unused_argument", "Leave it out, or choose another action.", "The action %s takes no %s.", a.Name, argument.name)
+		}
 	}
 	return nil
 }

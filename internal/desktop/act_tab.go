@@ -57,23 +57,19 @@ func (a Action) tabRequest(before *snapshot) (request act.Request, err error) {
 		}
 	}
 	request = act.Request{
-		TabID: before.View.TabID, Action: a.Name, Key: a.Keys, Button: string(a.Button), DeltaX: float64(a.Delta.X), DeltaY: float64(a.Delta.Y),
+		Action: a.Name, URL: a.URL, Key: a.Keys, Button: string(a.Button), DeltaX: float64(a.Delta.X), DeltaY: float64(a.Delta.Y),
 		Field: act.Field{Target: act.Target{Ref: a.Target.Ref}, Value: a.Text.Value, Resource: a.Text.Resource}, Authority: a.Text.Authority,
 		At: (*act.Point)(a.Target.Point), Destination: act.Target{Ref: a.Destination.Ref}, DropAt: (*act.Point)(a.Destination.Point),
 		// The browser's own account of a timeout says more than ours, so it comes first.
 		Timeout: a.Patience / 2,
 	}
-	switch {
-	case a.Name == "press" && a.Keys == "":
-		err = missing(a.Name, "key")
-	case a.Name == "navigate" && a.URL == "":
-		err = missing(a.Name, "url")
-	case a.Name == "navigate":
-		request.URL, err = act.Address(a.URL)
-	case a.Name == "scroll_into_view":
-		request.Action, request.DeltaX, request.DeltaY = "scroll", 0, 0
+	switch a.Name {
+	case "activate":
+		return request, nil
+	case "scroll_into_view":
+		request.Action = "scroll"
 	}
-	return request, err
+	return request, request.Check()
 }
 
 // checkTabFresh returns the target as it is now, if it has a ref.

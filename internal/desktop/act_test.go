@@ -120,6 +120,7 @@ func TestWrongArgumentsDoNotSpendASnapshot(t *testing.T) {
 		"conflicting_arguments":       func(a *Action) { a.Target.Point = &Point{} },
 		"off_screen":                  func(a *Action) { a.Target = Target{Point: &Point{200, 290}} },
 		"wrong_surface":               func(a *Action) { a.Name = "reload" },
+		"unused_argument":             func(a *Action) { a.Name, a.Keys = "click", "Control" },
 		"unknown_key":                 func(a *Action) { a.Name, a.Keys = "press", "Tab Entre" },
 		"control_character":           func(a *Action) { a.Name, a.Text.Value = "type", new("a\x1b") },
 		"text_limit":                  func(a *Action) { a.Name, a.Text.Value = "type", new(strings.Repeat("é", maxTypedRunes+1)) },

@@ -105,6 +105,13 @@ func checkOnScreen(ctx context.Context, d desk.Desktop, points ...*image.Point) 
 
 func (e *Engine) gestureFor(ctx context.Context, in Input) (gesture, error) {
 	button := cmp.Or(in.Button, desk.Left)
+	named := Action{Name: in.Action, Keys: in.Keys, Text: in.Text, Delta: in.Delta}
+	if in.To != nil {
+		named.Destination.Point = &Point{}
+	}
+	if err := named.checkUnused(); err != nil {
+		return nil, err
+	}
 	switch in.Action {
 	case "move":
 		if in.At == nil {

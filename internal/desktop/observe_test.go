@@ -109,6 +109,8 @@ func TestPlainInput(t *testing.T) {
 	}
 	_, err := e.Send(t.Context(), Input{Action: "drag", To: &image.Point{400, 0}})
 	_ = fails(t, err, "off_screen")
+	_, err = e.Send(t.Context(), Input{Action: "click", Keys: "Control"})
+	_ = fails(t, err, "unused_argument")
 	f.expectSent(t, "move (5,6)", "right down 1", "right up 1", "right down 2", "right up 2", "scroll -1 3", "type a\nb")
 
 	ctx, cancel := context.WithCancel(t.Context())
