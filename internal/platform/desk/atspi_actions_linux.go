@@ -54,11 +54,11 @@ func (d *linuxDesktop) SetValue(ctx context.Context, _ App, handle Handle, value
 			if strings.ContainsRune(value, 0) {
 				return fault.New(fault.InvalidRequest, "invalid_value", "A field cannot hold a NUL character.").WithHint("Leave it out.")
 			}
-			return node.do(ctx, "set_value", "EditableText.SetTextContents", value)
+			return node.do(ctx, "fill", "EditableText.SetTextContents", value)
 		case node.is(atspiComboBox) && node.offers("Selection"):
 			return node.choose(ctx, value)
 		}
-		return Unsupported("set_value")
+		return Unsupported("fill")
 	})
 }
 
@@ -120,7 +120,7 @@ func (n *atspiNode) choose(ctx context.Context, value string) error {
 	var menu atspiRef
 	var items []atspiRef
 	if err := n.call(ctx, "Accessible.GetChildAtIndex", &menu, int32(0)); err != nil || !menu.exists() {
-		return Unsupported("set_value")
+		return Unsupported("fill")
 	}
 	if err := n.bus.call(ctx, menu, "Accessible.GetChildren").Store(&items); err != nil {
 		return err
@@ -128,7 +128,7 @@ func (n *atspiNode) choose(ctx context.Context, value string) error {
 	var options []string
 	for index, item := range items {
 		if options = append(options, n.bus.nameOf(ctx, item)); options[index] == value {
-			return n.do(ctx, "set_value", "Selection.SelectChild", int32(index))
+			return n.do(ctx, "fill", "Selection.SelectChild", int32(index))
 		}
 	}
 	const mostCandidates = 20

@@ -3,6 +3,7 @@ package desk
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jezek/xgb/xproto"
@@ -24,6 +25,9 @@ const (
 
 func (x *xServer) Type(ctx context.Context, text string) error {
 	return x.withKeyboard(ctx, true, func(keys *xKeyboard) error {
+		if strings.ContainsFunc(text, func(char rune) bool { return !keys.canReach(charKeysym(char)) }) {
+			return noSpareKey()
+		}
 		var batch []xStroke
 		for _, char := range text {
 			sym := charKeysym(char)

@@ -58,8 +58,7 @@ func (k *xKeyboard) reach(sym xproto.Keysym) (xStroke, error) {
 		return stroke, nil
 	}
 	if !k.canReach(sym) {
-		return nil, Unavailable("no_spare_key", "The keyboard layout lacks a character, and has no unused key to lend it.",
-			"Use set_value, which needs no keys.")
+		return nil, noSpareKey()
 	}
 	if !slices.Contains(k.lent, sym) {
 		// Given alone, a capital would be taken for its small letter.
@@ -67,6 +66,10 @@ func (k *xKeyboard) reach(sym xproto.Keysym) (xStroke, error) {
 		k.lent = append(k.lent, sym)
 	}
 	return xStroke{k.spare[slices.Index(k.lent, sym)]}, nil
+}
+
+func noSpareKey() error {
+	return Unavailable("no_spare_key", "The keyboard layout lacks a character, and has no unused key to lend it.", "Use fill, which needs no keys.")
 }
 
 func (k *xKeyboard) giveBack() {
