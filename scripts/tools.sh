@@ -29,7 +29,7 @@ from_conda() {
 # Only a CI machine has its system packages changed.
 from_debian() {
   [[ ${CI:-} == true && $EUID == 0 ]] && have apt-get || return
-  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$1"
+  apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
 }
 
 # need PROGRAM CONDA_PACKAGE [DEBIAN_PACKAGE]
@@ -59,6 +59,14 @@ need_pwsh() {
 need_pebble() {
   have pebble || GOBIN="$root/.cache/bin" go install github.com/letsencrypt/pebble/v2/cmd/pebble@v2.10.3 ||
     lacking "pebble, which go install could not build."
+}
+
+# An X server, a window manager, the buses and GTK programs, which must come from one system.
+need_desktop() {
+  local packages=(xvfb openbox dbus-daemon at-spi2-core x11-xkb-utils x11-xserver-utils fonts-dejavu-core
+    gtk-3-examples python3-gi gir1.2-gtk-3.0 gir1.2-gtk-4.0)
+  dpkg -s "${packages[@]}" &>/dev/null || from_debian "${packages[@]}" ||
+    lacking "a desktop for tests. Install Debian's ${packages[*]}."
 }
 
 node_is_new() {

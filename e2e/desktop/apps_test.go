@@ -16,7 +16,7 @@ func TestAnApplicationOpensItsTargetAndOutlivesGangway(t *testing.T) {
 	s := newSession(t)
 	f := &form{t: t, record: s.Path("record.json")}
 	s.Write("../home/.local/share/applications/org.example.Form.desktop",
-		fmt.Sprintf("[Desktop Entry]\nType=Application\nName=Förm\nExec=%q \"Förm 一\" %q %%f\n", formProgram(t), f.record))
+		fmt.Sprintf("[Desktop Entry]\nType=Application\nName=Förm\nExec=%q \"Förm 一\" %q %%f\n", program(t, "form.py"), f.record))
 	const target = "a $(b); c.txt"
 	s.Write(target, "")
 	c := s.caller()
@@ -28,7 +28,7 @@ func TestAnApplicationOpensItsTargetAndOutlivesGangway(t *testing.T) {
 	if !slices.Equal(opened.Application.Windows, []string{"Förm 一"}) {
 		t.Errorf("opened %+v", opened)
 	}
-	f.gets("drawn", "['"+s.Path(target)+"']")
+	f.gets("shown", "['"+s.Path(target)+"']")
 	harness.Check(t, c.Close())
 	s.caller().sees("Förm 一", "Greet").act("press", `button "Quit"`)
 	f.gets("pressed", "Quit")
@@ -46,7 +46,7 @@ func TestKeysGoToTheApplicationThatWasActivated(t *testing.T) {
 			for _, f := range forms {
 				c.sees(f.title, "Greet")
 				c.OK("computer_apps", args{"action": "activate", "application": f.pid()})
-				if apps := c.running(); len(apps) != 2 || !slices.ContainsFunc(apps, func(a application) bool { return a.Active && a.Name == f.title }) {
+				if apps := c.running(); len(apps) != 2 || !slices.ContainsFunc(apps, func(a application) bool { return a.Active && a.Windows[0] == f.title }) {
 					t.Fatalf("after activating %s: %+v", f.title, apps)
 				}
 				c.input("type", args{"value": f.title + "é"})

@@ -23,6 +23,7 @@ func TestOpensAProgramTypesUnicodeAndPressesAButton(t *testing.T) {
 	c.OK("computer_apps", args{"action": "open", "application": "Dialogs", "timeout_seconds": 35})
 
 	const title = "Dialogs and Message Boxes"
+	harness.Eventually(t, "both its windows are up", func() bool { return len(c.running()[0].Windows) == 2 })
 	v := c.sees(title, `textbox "Entry 1"`)
 	v.confirms("type", `textbox "Entry 1"`, args{"value": greeted})
 	v.confirms("click", `button "Interactive Dialog"`, args{"expect": args{"text": "Cancel"}})
@@ -63,7 +64,7 @@ func TestElementsAreReadAndOperated(t *testing.T) {
 
 	for _, bad := range []struct{ action, element, value, want string }{
 		{"fill", `slider "Volume"`, "11", "invalid_request/invalid_value"},
-		{"fill", `combobox "Fruit"`, "Plum", "not_found/no_such_option"},
+		{"fill", `combobox "Fruit"`, "Plum", "invalid_request/no_such_option"},
 		{"fill", `button "Greet"`, "x", "invalid_request/unsupported_action"},
 		{"fill", `textbox "Name"`, "a\x00b", "invalid_request/invalid_value"},
 		{"press", `text "Hello`, "", "invalid_request/unsupported_action"},
@@ -110,7 +111,7 @@ func TestNothingIsClickedOnAStaleSnapshot(t *testing.T) {
 	first.confirms("click", `button "Once"`, args{"expect": args{"text_gone": "Once"}})
 	c.Fails("computer_act", spent, "conflict/snapshot_missing_or_expired")
 	c.Fails("computer_act", second.acting("click", `button "Once"`), "conflict/stale_snapshot")
-	// Quit has moved into the gap.
+	// Ask has moved into the gap.
 	c.Fails("computer_act", third.acting("click", `button "Ask"`), "conflict/stale_snapshot")
 	first.act("click", `button "Greet"`)
 	f.gets("pressed", "Once Greet")
@@ -144,8 +145,29 @@ func TestALongListShowsTheRowsInView(t *testing.T) {
 func TestClicksLandOnADenseDisplay(t *testing.T) {
 	s := newSession(t)
 	f := s.form("Form", "GDK_SCALE=2")
-	s.caller().sees("Form", "Greet").act("click", `button "Greet"`)
-	f.gets("pressed", "Greet")
+	c := s.caller()
+	// The dialog has another title for accessibility than on the screen.
+	c.sees("Form", "Ask").confirms("click", `button "Ask"`, args{"expect": args{"text": "Are you sure?"}})
+	c.observe("Form").act("click", `button "Yes"`)
+	f.gets("sure", "True")
+}
+
+func TestGTK4(t *testing.T) {
+	s := newSession(t)
+	f := s.show("pages.py", "Pages", "GSK_RENDERER=cairo", "GDK_DEBUG=gl-disable")
+	c := s.caller()
+	v := c.sees("Pages", "Next")
+	v.confirms("type", `textbox "Name"`, args{"value": greeted})
+	f.gets("Name", greeted)
+	v.confirms("fill", `textbox "Name"`, args{"value": "Ada"})
+	f.gets("Name", "Ada")
+	if tree := v.reply.Text; strings.Contains(tree, "hidden") || strings.Contains(tree, "Gtk") || strings.Contains(tree, "Back") {
+		t.Errorf("it shows a password, a widget's class or a page that is behind:\n%s", tree)
+	}
+	v.confirms("click", `button "Next"`, args{"expect": args{"text": "Back", "text_gone": "Next"}})
+	f.gets("page", "second")
+	c.observe("Pages").act("press", `button "Back"`)
+	f.gets("page", "first")
 }
 
 func TestAHungApplicationHoldsUpNoOther(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -50,7 +51,7 @@ func newScreen(t *testing.T, geometry string, flags ...string) *session {
 		append([]string{"-displayfd", "1", "-screen", "0", geometry, "-auth", authority, "-nolisten", "tcp", "-noreset"}, flags...)...)
 	s.Env = append(s.Env, "DISPLAY=:"+s.startAndRead(s.xServer), "XAUTHORITY="+authority, "XDG_RUNTIME_DIR="+s.run,
 		"DBUS_SESSION_BUS_ADDRESS=unix:path="+s.run+"/bus", "DBUS_SYSTEM_BUS_ADDRESS=unix:path="+s.run+"/none",
-		"GSETTINGS_BACKEND=memory", "GIO_USE_VFS=local", "GDK_GL=disable")
+		"GSETTINGS_BACKEND=memory", "GIO_USE_VFS=local", "GDK_GL=disable", "PYTHONDONTWRITEBYTECODE=1")
 	return s
 }
 
@@ -115,29 +116,39 @@ func (s *session) tool(program string, arguments ...string) string {
 	return out.Stdout
 }
 
-// form is a running testdata/form.py.
+// form is a running program of testdata.
 type form struct {
 	t             testing.TB
 	title, record string
 	process       *exec.Cmd
 }
 
-func formProgram(t testing.TB) string {
+var hasBindings = sync.OnceValue(func() bool {
+	const check = "import gi, sys; sys.exit(not {'3.0', '4.0'} <= set(gi.Repository.get_default().enumerate_versions('Gtk')))"
+	return exec.Command("/usr/bin/python3", "-c", check).Run() == nil
+})
+
+func program(t testing.TB, name string) string {
 	t.Helper()
-	if exec.Command("/usr/bin/python3", "-c", "import gi; gi.require_version('Gtk', '3.0')").Run() != nil {
-		harness.Lacking(t, "python3-gi and gir1.2-gtk-3.0 are not installed; scripts/test installs them")
+	if !hasBindings() {
+		harness.Lacking(t, "Python's bindings to GTK 3 and 4 are not installed; scripts/test installs them")
 	}
-	return filepath.Join(harness.Root(), "e2e", "desktop", "testdata", "form.py")
+	return filepath.Join(harness.Root(), "e2e", "desktop", "testdata", name)
 }
 
 // form returns once the form is on the screen.
 func (s *session) form(title string, env ...string) *form {
 	s.T.Helper()
+	return s.show("form.py", title, env...)
+}
+
+func (s *session) show(script, title string, env ...string) *form {
+	s.T.Helper()
 	f := &form{t: s.T, title: title, record: s.Path(title + ".json")}
-	f.process = s.Command(formProgram(s.T), title, f.record)
+	f.process = s.Command(program(s.T, script), title, f.record)
 	f.process.Env = slices.Concat(s.Env, env)
 	s.start(f.process)
-	f.gets("drawn", "[]")
+	f.gets("shown", "[]")
 	return f
 }
 

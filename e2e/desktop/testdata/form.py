@@ -1,31 +1,16 @@
 #!/usr/bin/python3
-"""A GTK form that keeps what really reached it in a JSON file: form.py TITLE FILE."""
+"""A GTK 3 form."""
 
-import json
 import os
 import sys
 import time
+from collections.abc import Callable
 
 import gi
+from facts import add, note, title
 
-gi.require_version("Gtk", "3.0")
-from gi.repository import Gdk, GLib, Gtk
-
-title, record = sys.argv[1:3]
-GLib.set_prgname(title)
-facts: dict[str, str] = {}
-
-
-def note(name: str, value: object) -> None:
-    facts[name] = str(value)
-    with open(record + ".new", "w", encoding="utf-8") as file:
-        json.dump(facts, file)
-    os.replace(record + ".new", record)
-
-
-def add(name: str, value: object) -> None:
-    note(name, f"{facts.get(name, '')} {value}".lstrip())
-
+gi.require_versions({"Gdk": "3.0", "Gtk": "3.0"})
+from gi.repository import Gdk, Gtk
 
 window = Gtk.Window(title=title)
 window.connect("destroy", Gtk.main_quit)
@@ -47,7 +32,7 @@ def field(label: str, **properties: object) -> Gtk.Entry:
     return entry
 
 
-def button(label: str, action, **properties: object) -> Gtk.Button:
+def button(label: str, action: Callable[[], object], **properties: object) -> Gtk.Button:
     widget = Gtk.Button(label=label, **properties)
     widget.connect("clicked", lambda _: (add("pressed", label), action()))
     buttons.add(widget)
@@ -55,7 +40,7 @@ def button(label: str, action, **properties: object) -> Gtk.Button:
 
 
 def ask() -> None:
-    dialog = Gtk.MessageDialog(transient_for=window, title="Question", text="Are you sure?", buttons=Gtk.ButtonsType.YES_NO)
+    dialog = Gtk.MessageDialog(transient_for=window, text="Are you sure?", buttons=Gtk.ButtonsType.YES_NO)
     note("sure", dialog.run() == Gtk.ResponseType.YES)
     dialog.destroy()
 
@@ -91,7 +76,7 @@ pad.connect("scroll-event", lambda _, e: add("wheel", e.direction.value_nick))
 
 
 def on_pad_key(_: Gtk.Widget, event: Gdk.EventKey) -> bool:
-    if not event.is_modifier:
+    if not Gdk.keyval_name(event.keyval).endswith("_L"):
         held = [word for word, bit in (("control", 4), ("alt", 8), ("shift", 1), ("super", 64)) if event.state & bit]
         add("keys", "+".join([*held, Gdk.keyval_name(event.keyval)]))
     return True
@@ -112,12 +97,13 @@ if rows := int(os.environ.get("FORM_ROWS", "0")):
     store = Gtk.ListStore(str)
     for number in range(rows):
         store.append([f"Row {number}"])
-    table = Gtk.TreeView(model=store, headers_visible=False, fixed_height_mode=True)
+    table = Gtk.TreeView(model=store, headers_visible=False)
     table.append_column(Gtk.TreeViewColumn("Rows", Gtk.CellRendererText(), text=0))
     table.get_column(0).set_sizing(Gtk.TreeViewColumnSizing.FIXED)
+    table.set_fixed_height_mode(True)
     table.connect("cursor-changed", lambda _: note("row", table.get_cursor().path))
     column.add(Gtk.ScrolledWindow(child=table, height_request=100))
 
-window.connect_after("draw", lambda *_: "drawn" in facts or note("drawn", sys.argv[3:]))
+window.connect("map-event", lambda *_: note("shown", sys.argv[3:]))
 window.show_all()
 Gtk.main()

@@ -93,10 +93,16 @@ func (n *atspiNode) actions(ctx context.Context) ([]string, error) {
 func (n *atspiNode) do(ctx context.Context, action, method string, args ...any) error {
 	var done bool
 	var refusal dbus.Error
-	err := n.call(ctx, method, &done, args...)
+	line := n.bus
+	if direct := n.bus.directLine(ctx, n.ref.Owner); direct != nil {
+		defer direct.conn.Close()
+		line = direct
+	}
+	err := line.call(ctx, n.ref, method, args...).Store(&done)
 	switch {
-	case errors.As(err, &refusal) && refusal.Name == "org.freedesktop.DBus.Error.NoReply":
-		return nil // The application took the call and quit, as its Quit button would have it.
+	case err != nil && (!errors.As(err, &refusal) || refusal.Name == "org.freedesktop.DBus.Error.NoReply"):
+		return fault.New(fault.Timeout, "not_responding", "The application was sent the action, and gave no answer.").
+			WithHint("Call computer_observe to see what happened.").WithCause(err).AfterSideEffects()
 	case err == nil && !done, refusal.Name == "org.freedesktop.DBus.Error.NotSupported", refusal.Name == "org.freedesktop.DBus.Error.UnknownMethod":
 		return Unsupported(action)
 	}
@@ -132,6 +138,6 @@ func (n *atspiNode) choose(ctx context.Context, value string) error {
 		}
 	}
 	const mostCandidates = 20
-	return fault.New(fault.NotFound, "no_such_option", "The list has no such option.").
+	return fault.New(fault.InvalidRequest, "no_such_option", "The list has no such option.").
 		WithCandidates(options[:min(len(options), mostCandidates)]...).WithHint("Give an option's whole text.")
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // atspiNode is what is known of an element.
@@ -85,13 +86,20 @@ func (n *atspiNode) describe(ctx context.Context) Element {
 			element.Value = n.bus.nameOf(ctx, chosen)
 		}
 	case n.offers("Text") && (element.Editable || n.is(atspiText, atspiTerminal) || element.Name == "" && n.children == 0):
-		element.Value = n.text(ctx)
+		if text := n.text(ctx); n.masks(ctx, text) {
+			element.Password = true
+		} else {
+			element.Value = text
+		}
 	}
 	return element
 }
 
 func (b *atspiBus) nameOf(ctx context.Context, ref atspiRef) (name string) {
 	_ = b.get(ctx, ref, "Accessible.Name", &name)
+	if isWidgetClass(name) {
+		return ""
+	}
 	return name
 }
 
@@ -122,6 +130,19 @@ func (n *atspiNode) name(ctx context.Context) string {
 		_ = n.bus.get(ctx, n.ref, "Accessible.Description", &name)
 	}
 	return name
+}
+
+// masks reports whether a field draws dots in place of its text. GTK 4 calls
+// such a field an ordinary one and hands out the text, but gives its lines as drawn.
+func (n *atspiNode) masks(ctx context.Context, text string) bool {
+	const byLine uint32 = 3
+	var drawn string
+	var start, end int32
+	if text == "" || n.is(atspiTerminal) || n.bus.call(ctx, n.ref, "Text.GetStringAtOffset", int32(0), byLine).Store(&drawn, &start, &end) != nil {
+		return false
+	}
+	dot, _ := utf8.DecodeRuneInString(drawn)
+	return dot != '\uFFFC' && strings.Trim(drawn, string(dot)) == "" && !strings.HasPrefix(text, drawn)
 }
 
 // text reads the start of a field, or the end of a terminal.

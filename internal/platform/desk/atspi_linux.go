@@ -72,14 +72,41 @@ func dialBusOfSession(ctx context.Context) (*dbus.Conn, error) {
 	return dialBus(ctx, address)
 }
 
-// dialBus takes only a local socket: any client of the X server can set the
-// address that the root window advertises.
 func dialBus(ctx context.Context, addresses string) (*dbus.Conn, error) {
+	return dialLocal(ctx, addresses, dbus.Connect)
+}
+
+// dialLocal takes only a Unix socket, because other programs supply the address.
+func dialLocal(ctx context.Context, addresses string, connect func(string, ...dbus.ConnOption) (*dbus.Conn, error)) (*dbus.Conn, error) {
 	address, _, _ := strings.Cut(addresses, ";")
 	if !strings.HasPrefix(address, "unix:") {
 		return nil, errors.New("no address of a local bus")
 	}
-	return unlessEnded(ctx, func() (*dbus.Conn, error) { return dbus.Connect(address) }, func(conn *dbus.Conn) { _ = conn.Close() })
+	return unlessEnded(ctx, func() (*dbus.Conn, error) { return connect(address) }, func(conn *dbus.Conn) { _ = conn.Close() })
+}
+
+// directLine returns a connection of its own to an application, or nil if it
+// offers none. GTK 3 answers nothing more on a connection until an action has
+// returned, and one that opens a modal dialog returns only when that closes.
+func (b *atspiBus) directLine(ctx context.Context, owner string) *atspiBus {
+	var address string
+	if b.call(ctx, atspiRef{owner, atspiRoot}, "Application.GetApplicationBusAddress").Store(&address) != nil {
+		return nil
+	}
+	conn, err := dialLocal(ctx, address, func(address string, _ ...dbus.ConnOption) (*dbus.Conn, error) {
+		conn, err := dbus.Dial(address)
+		if err != nil {
+			return nil, err
+		}
+		if err := conn.Auth(nil); err != nil {
+			return nil, errors.Join(err, conn.Close())
+		}
+		return conn, nil
+	})
+	if err != nil {
+		return nil
+	}
+	return &atspiBus{conn}
 }
 
 // call takes a method such as "Text.GetText".

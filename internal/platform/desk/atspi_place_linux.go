@@ -27,15 +27,13 @@ type atspiPlace struct {
 	from   uint32
 	scale  int
 	origin image.Point
-	// gtk4 tells neither positions on the screen nor, before 4.10, what is showing.
+	// gtk4 tells no positions on the screen, and cannot be trusted on what is showing.
 	gtk4 bool
 }
 
 var anywhere = image.Rect(math.MinInt16, math.MinInt16, math.MaxInt16, math.MaxInt16)
 
-// placeOf works out how a window's positions become pixels, by comparing it
-// with the X window of the same title: toolkits count in units of their own on
-// a dense display.
+// placeOf works out how a window's positions become pixels.
 func (b *atspiBus) placeOf(ctx context.Context, window atspiRef, onScreen []xWindow) atspiPlace {
 	place := atspiPlace{trail: []atspiRef{window}, visible: anywhere, from: atspiFromScreen, scale: 1}
 	var toolkit, version string
@@ -45,18 +43,47 @@ func (b *atspiBus) placeOf(ctx context.Context, window atspiRef, onScreen []xWin
 	if place.gtk4 = strings.EqualFold(toolkit, "gtk") && strings.HasPrefix(version, "4."); place.gtk4 {
 		place.from = atspiFromWindow
 	}
-	claimed, title := place.bounds(ctx, b, window), b.nameOf(ctx, window)
-	twins := slices.DeleteFunc(slices.Clone(onScreen), func(w xWindow) bool { return len(onScreen) > 1 && w.Title != title })
-	if len(twins) > 0 && !claimed.Empty() {
-		place.scale = max(1, int(math.Round(float64(twins[0].Bounds.Dx())/float64(claimed.Dx()))))
+	place.scale = place.measureScale(ctx, b, root, onScreen)
+	if !place.gtk4 {
+		return place
 	}
-	switch {
-	case place.gtk4 && len(twins) == 1:
-		place.origin = twins[0].Bounds.Min.Sub(claimed.Min.Mul(place.scale))
-	case place.gtk4:
+	claimed := place.bounds(ctx, b, window)
+	if twins := twinsOf(b.nameOf(ctx, window), onScreen); len(twins) == 1 || len(onScreen) == 1 {
+		actual := append(twins, onScreen...)[0].Bounds
+		// It leaves out its border, which is equally wide on all sides.
+		place.origin = actual.Min.Add(actual.Size().Sub(claimed.Size()).Div(2)).Sub(claimed.Min)
+	} else {
 		place.visible = image.Rectangle{} // No position is better than a guess.
 	}
 	return place
+}
+
+func twinsOf(title string, onScreen []xWindow) []xWindow {
+	return slices.DeleteFunc(slices.Clone(onScreen), func(w xWindow) bool { return w.Title != title })
+}
+
+// measureScale compares one of an application's windows with its X window: on
+// a dense display, a toolkit counts in units of several pixels.
+func (p atspiPlace) measureScale(ctx context.Context, b *atspiBus, root atspiRef, onScreen []xWindow) int {
+	var windows []atspiRef
+	_ = b.call(ctx, root, "Accessible.GetChildren").Store(&windows)
+	ratio := func(window atspiRef, twin xWindow) int {
+		claimed := p.bounds(ctx, b, window).Dx()
+		if claimed == 0 {
+			return 1
+		}
+		return max(1, int(math.Round(float64(twin.Bounds.Dx())/float64(claimed))))
+	}
+	for _, window := range windows {
+		if title := b.nameOf(ctx, window); title != "" && len(twinsOf(title, onScreen)) == 1 {
+			return ratio(window, twinsOf(title, onScreen)[0])
+		}
+	}
+	// Pop-ups come later than the window that they belong to, and dialogs lie above it.
+	if len(windows) > 0 && len(onScreen) > 0 {
+		return ratio(windows[0], onScreen[len(onScreen)-1])
+	}
+	return 1
 }
 
 // bounds is the part of an element that can be seen, so that its centre is on it.

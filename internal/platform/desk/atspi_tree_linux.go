@@ -166,11 +166,14 @@ func (w *atspiWalk) descend(ctx context.Context, node *atspiNode, element Elemen
 func (w *atspiWalk) childrenOf(ctx context.Context, node *atspiNode, bounds image.Rectangle, place atspiPlace) (children []atspiRef) {
 	if node.children <= atspiManyChildren {
 		_ = node.call(ctx, "Accessible.GetChildren", &children)
+		if place.gtk4 && !bounds.Empty() {
+			return place.shownPages(ctx, node, bounds, children)
+		}
 		return children
 	}
 	w.truncated = true
 	first, last := 0, w.limits.Elements
-	if seen := w.indexesInView(ctx, node, bounds, place); len(seen) > 0 {
+	if seen := place.indexesInView(ctx, node, bounds); len(seen) > 0 {
 		first = max(0, slices.Min(seen)-atspiProbeMargin)
 		last = min(slices.Max(seen), first+w.limits.Elements) + atspiProbeMargin
 	}
@@ -184,17 +187,25 @@ func (w *atspiWalk) childrenOf(ctx context.Context, node *atspiNode, bounds imag
 	return children
 }
 
-// indexesInView asks which children lie along an element's diagonal.
-func (w *atspiWalk) indexesInView(ctx context.Context, node *atspiNode, bounds image.Rectangle, place atspiPlace) (indexes []int) {
-	area := bounds.Inset(2 * place.scale)
-	for step := 0; step <= atspiProbes && !area.Empty(); step++ {
-		at := area.Min.Add(area.Size().Mul(step).Div(atspiProbes)).Sub(place.origin).Div(place.scale)
-		var child atspiRef
+func (p atspiPlace) indexesInView(ctx context.Context, node *atspiNode, bounds image.Rectangle) (indexes []int) {
+	for _, child := range p.alongDiagonal(ctx, node, bounds) {
 		var index int32
-		if node.call(ctx, "Component.GetAccessibleAtPoint", &child, int32(at.X), int32(at.Y), place.from) == nil && child.exists() &&
-			w.bus.call(ctx, child, "Accessible.GetIndexInParent").Store(&index) == nil && index >= 0 {
+		if node.bus.call(ctx, child, "Accessible.GetIndexInParent").Store(&index) == nil && index >= 0 {
 			indexes = append(indexes, int(index))
 		}
 	}
 	return indexes
+}
+
+// alongDiagonal asks an element what lies at some points across an area.
+func (p atspiPlace) alongDiagonal(ctx context.Context, node *atspiNode, area image.Rectangle) (hits []atspiRef) {
+	area = area.Inset(2 * p.scale)
+	for step := 0; step <= atspiProbes && !area.Empty(); step++ {
+		at := area.Min.Add(area.Size().Mul(step).Div(atspiProbes)).Sub(p.origin).Div(p.scale)
+		var hit atspiRef
+		if node.call(ctx, "Component.GetAccessibleAtPoint", &hit, int32(at.X), int32(at.Y), p.from) == nil && hit.exists() {
+			hits = append(hits, hit)
+		}
+	}
+	return hits
 }

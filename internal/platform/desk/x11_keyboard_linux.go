@@ -115,8 +115,8 @@ func (k *xKeyboard) strike(ctx context.Context, strokes []xStroke) error {
 	if len(k.lent) == 0 {
 		return k.x.flush()
 	}
-	// A program looks a key up when it gets to the event, not when it was sent.
-	defer k.giveBack()
+	// A program looks a key up when it gets to the event. Only then may the key be lent again.
+	k.lent = nil
 	return k.x.awaitFocused(ctx)
 }
 

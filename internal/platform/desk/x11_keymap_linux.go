@@ -19,6 +19,8 @@ type xKeyboard struct {
 	spare  []xproto.Keycode
 	// lent holds the symbols that the first of spare now stand for.
 	lent []xproto.Keysym
+	// changed counts the keys of spare that have been lent at some time.
+	changed int
 }
 
 func (x *xServer) readKeyboard() (*xKeyboard, error) {
@@ -64,6 +66,7 @@ func (k *xKeyboard) reach(sym xproto.Keysym) (xStroke, error) {
 		// Given alone, a capital would be taken for its small letter.
 		xproto.ChangeKeyboardMapping(k.x.conn, 1, k.spare[len(k.lent)], 2, []xproto.Keysym{sym, sym})
 		k.lent = append(k.lent, sym)
+		k.changed = max(k.changed, len(k.lent))
 	}
 	return xStroke{k.spare[slices.Index(k.lent, sym)]}, nil
 }
@@ -73,10 +76,9 @@ func noSpareKey() error {
 }
 
 func (k *xKeyboard) giveBack() {
-	for _, code := range k.spare[:len(k.lent)] {
+	for _, code := range k.spare[:k.changed] {
 		xproto.ChangeKeyboardMapping(k.x.conn, 1, code, 2, []xproto.Keysym{0, 0})
 	}
-	k.lent = nil
 }
 
 const (
