@@ -108,7 +108,7 @@ func factsOf(seen desktop.Observation) observeFacts {
 	case seen.Incomplete && seen.App == nil:
 		facts.Hint = "The page is too large to be read whole. Use browser_read."
 	case seen.Incomplete:
-		facts.Hint = "Not every element was read. Raise max_ax_nodes or max_depth."
+		facts.Hint = "Not every element was read. Scroll a long list, or raise max_ax_nodes or max_depth."
 	case seen.Picture != nil && seen.App != nil && !seen.App.Active:
 		facts.Hint = "It is not in front, so the screenshot may show other windows."
 	}
