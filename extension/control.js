@@ -77,7 +77,10 @@ export class Control {
       if (reply.length > longestMessage) throw new Error("The reply is too large for the extension to carry.");
       this.#channel.send(reply);
     } catch (error) {
-      this.#channel.send(JSON.stringify({ id, sessionId, error: describe(error) }));
+      const refusal = describe(error);
+      this.#channel.send(JSON.stringify({ id, sessionId, error: refusal }));
+      // The page has become restricted. A session that has missed commands is no use once that passes.
+      if (sessionId && refusal.message.startsWith("Cannot access ")) this.#release(sessionId).catch(() => {});
     }
   }
 
@@ -132,7 +135,7 @@ export class Control {
       case "Target.attachToTarget":
         return this.#inTurn(() => this.#attach(params.targetId));
       case "Target.detachFromTarget":
-        return this.#inTurn(() => this.#detach(this.#debuggee(params.sessionId).tabId));
+        return this.#release(params.sessionId);
       default:
         throw new ProtocolError(methodNotFound, `'${method}' is not available through the extension.`);
     }
@@ -159,6 +162,11 @@ export class Control {
     const sessionId = `tab-${++this.#sessionCount}`;
     this.#attached.set(tabId, { sessionId, targetId, frames: new Set() });
     return { sessionId };
+  }
+
+  /** @param {string} sessionId */
+  #release(sessionId) {
+    return this.#inTurn(async () => this.#detach(this.#debuggee(sessionId).tabId));
   }
 
   /** @param {number} tabId */

@@ -23,7 +23,7 @@ func startExtension(m *harness.Machine, dir string) string {
 }
 
 // setUpExtension does what `gangway browser setup` tells a person to.
-func setUpExtension(m *harness.Machine, dir string) *bridgetest.Browser {
+func setUpExtension(m *harness.Machine, dir string, others ...string) *bridgetest.Browser {
 	t := m.T
 	setup := m.Command(harness.Binary(t), "browser", "setup", "--json")
 	stdout, err := setup.StdoutPipe()
@@ -34,7 +34,7 @@ func setUpExtension(m *harness.Machine, dir string) *bridgetest.Browser {
 	steps := json.NewDecoder(stdout)
 	harness.Check(t, steps.Decode(&told))
 	harness.Check(t, steps.Decode(&told))
-	everyday, err := bridgetest.Start(harness.Need(t, "chromium"), dir, told.Folder)
+	everyday, err := bridgetest.Start(harness.Need(t, "chromium"), dir, append(others, told.Folder)...)
 	harness.Check(t, err)
 	harness.Check(t, everyday.Enter(t.Context(), told.Code))
 	harness.Check(t, steps.Decode(&told))
@@ -57,7 +57,13 @@ func TestThePersonStaysInChargeOfTheExtension(t *testing.T) {
 
 	dir, err := os.MkdirTemp(suite.dir, "everyday")
 	harness.Check(t, err)
-	everyday := setUpExtension(m, dir)
+	// Another extension, which puts a frame in login pages as a password manager does.
+	m.Write("keeper/manifest.json", `{"manifest_version": 3, "name": "Keeper", "version": "1",
+		"content_scripts": [{"matches": ["http://127.0.0.1/login"], "js": ["offer.js"], "run_at": "document_end"}],
+		"web_accessible_resources": [{"resources": ["offer.html"], "matches": ["<all_urls>"]}]}`)
+	m.Write("keeper/offer.js", `document.body.append(Object.assign(document.createElement("iframe"), {src: chrome.runtime.getURL("offer.html")}))`)
+	m.Write("keeper/offer.html", "Fill in?")
+	everyday := setUpExtension(m, dir, m.Path("keeper"))
 	defer everyday.Quit()
 	expectState("ready", 0)
 	if again := m.Gangway("browser", "setup"); again.Exit != 0 || !strings.Contains(again.Stdout, "paired already") {
@@ -70,6 +76,7 @@ func TestThePersonStaysInChargeOfTheExtension(t *testing.T) {
 		return d.tabs(url)[0].ID
 	}
 	d.Fails("browser_read", args{"tab_id": own("chrome://version/")}, "permission_denied/page_restricted")
+	d.Fails("browser_tabs", args{"action": "open", "url": d.serve("/login", "<input>")}, "permission_denied/page_restricted")
 	inbox := d.page("<h1>My inbox</h1>")
 	readsInbox := func(tabID string) {
 		harness.Eventually(t, "the tab is read", func() bool {

@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -18,6 +20,7 @@ import (
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/target"
+	"github.com/coder/websocket"
 
 	"gangway/e2e/harness"
 	"gangway/extension"
@@ -119,8 +122,8 @@ func TestExtension(t *testing.T) {
 	r.start(t)
 	defer func() { r.Quit() }()
 
-	_ = t.Run("pairing", r.pairing) && t.Run("tabs", r.tabs) && t.Run("downloads", r.downloads) && t.Run("stop", r.stop) &&
-		t.Run("worker ends", r.workerEnds) && t.Run("restart and upgrade", r.upgrade) && t.Run("reset", r.reset)
+	_ = t.Run("pairing", r.pairing) && t.Run("impostor", r.impostor) && t.Run("tabs", r.tabs) && t.Run("downloads", r.downloads) &&
+		t.Run("stop", r.stop) && t.Run("unloaded tab", r.unloaded) && t.Run("worker ends", r.workerEnds) && t.Run("restart and upgrade", r.upgrade) && t.Run("reset", r.reset)
 }
 
 func (r *rig) pairing(t *testing.T) {
@@ -141,6 +144,33 @@ func (r *rig) pairing(t *testing.T) {
 	entering.Wait()
 	if err != nil || !strings.Contains(peer.Browser, "Chrome/") || peer.Build != extension.Build() {
 		t.Fatalf("paired %+v, %v", peer, err)
+	}
+}
+
+// impostor holds the port without the secret.
+func (r *rig) impostor(t *testing.T) {
+	port := r.popup(t, `return (await chrome.storage.local.get("settings")).settings.pairing.port`)
+	listener, err := net.Listen("tcp", "127.0.0.1:"+port)
+	harness.Check(t, err)
+	heard := make(chan []int, 100)
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		socket, err := websocket.Accept(w, request, &websocket.AcceptOptions{Subprotocols: []string{"gangway.1"}, OriginPatterns: []string{extension.ID}})
+		if err != nil {
+			return
+		}
+		for _, message := range []string{strings.Repeat("s", 32), `{"build": "` + extension.Build() + `"}`, `{"id": 1, "method": "Target.getTargets"}`} {
+			_ = socket.Write(r.ctx, websocket.MessageBinary, []byte(message))
+		}
+		var sizes []int
+		for _, message, err := socket.Read(r.ctx); err == nil; _, message, err = socket.Read(r.ctx) {
+			sizes = append(sizes, len(message))
+		}
+		heard <- sizes
+	})}
+	go func() { _ = server.Serve(listener) }()
+	defer server.Close()
+	if sizes := await(t, heard, func([]int) bool { return true }); !slices.Equal(sizes, []int{32, 18}) {
+		t.Errorf("want a salt and a sealed {}, got messages of %v bytes", sizes)
 	}
 }
 
@@ -168,6 +198,27 @@ func (r *rig) tabs(t *testing.T) {
 	if _, err := bridgetest.Eval(r.ctx, tab, ""); !errors.Is(err, devtools.ErrDetached) {
 		t.Errorf("a closed tab gave %v", err)
 	}
+}
+
+func (r *rig) unloaded(t *testing.T) {
+	url := r.site + "/unloaded"
+	r.popup(t, `
+		const {id} = await chrome.tabs.create({url: "`+url+`", active: false});
+		await until(async () => (await chrome.tabs.get(id)).status === "complete");
+		await chrome.tabs.discard(id)`)
+	conn := r.connect(t)
+	all, err := cdp.Call(r.ctx, conn.Browser(), target.GetTargets, target.GetTargetsParams{})
+	harness.Check(t, err)
+	at := slices.IndexFunc(all.TargetInfos, func(info *target.Info) bool { return info.URL == url })
+	if at < 0 {
+		t.Fatal("it is not listed")
+	}
+	tab, err := conn.Attach(r.ctx, all.TargetInfos[at].TargetID)
+	harness.Check(t, err)
+	harness.Eventually(t, "it is loaded again", func() bool {
+		text, _ := bridgetest.Eval(r.ctx, tab, `return document.body.innerText`)
+		return text == "at /unloaded"
+	})
 }
 
 func (r *rig) downloads(t *testing.T) {

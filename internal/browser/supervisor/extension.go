@@ -27,9 +27,27 @@ func (e extension) Connect(ctx context.Context, _ browser.Choice) (*Link, error)
 func restriction(refusal *cdproto.Error) *fault.Error {
 	for _, words := range []string{"Cannot access ", "Cannot attach to this target", "cannot be scripted", "restricted by policy"} {
 		if strings.Contains(refusal.Message, words) {
-			return fault.New(fault.PermissionDenied, "page_restricted", "The browser keeps extensions out of this page: %.200s.", strings.TrimSuffix(refusal.Message, ".")).
-				WithHint("Open another tab with browser_tabs. If another extension shows a frame here, the person must close that.")
+			return pageRestricted().WithCause(refusal)
 		}
 	}
 	return nil
+}
+
+func pageRestricted() *fault.Error {
+	return fault.New(fault.PermissionDenied, "page_restricted", "The browser keeps extensions out of this page: it is the browser's own, is blocked by policy, or has another extension's frame.").
+		WithHint("Open another tab with browser_tabs, or ask the person to take this step.")
+}
+
+// ifShutOut explains a call during which the page became restricted. The browser then detaches as if the tab had closed.
+func (t *Tab) ifShutOut(ctx context.Context, err error) error {
+	c := t.tab.browser
+	if err == nil || t.Session.Err() == nil || c.choice.Way() != browser.Extension || c.refresh(ctx) != nil {
+		return err
+	}
+	select {
+	case <-t.tab.gone:
+		return err
+	default:
+		return keepEffects(err, pageRestricted())
+	}
 }

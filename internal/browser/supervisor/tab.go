@@ -95,7 +95,7 @@ func (t *tab) use(ctx context.Context, run func(context.Context, *Tab) error) er
 			attached.lastCall.Store(time.Now().UnixMilli())
 			attached.calls.Add(-1)
 		}()
-		return attached.watch(ctx, func(ctx context.Context) error { return run(ctx, attached) })
+		return attached.ifShutOut(ctx, attached.watch(ctx, func(ctx context.Context) error { return run(ctx, attached) }))
 	})
 	select {
 	case <-t.gone:

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -20,9 +21,9 @@ import (
 // Browser is a person's browser. Its pipe is for the test alone: Gangway comes in through the extension.
 type Browser struct{ *devtools.Process }
 
-// Start launches a browser whose home and profile are in dir, with the extension that is unpacked in folder.
-func Start(program, dir, folder string) (*Browser, error) {
-	process, err := devtoolstest.Start(program, dir, "--load-extension="+folder, "--window-size=1280,900", "about:blank")
+// Start launches a browser whose home and profile are in dir, with the extensions that are unpacked in folders.
+func Start(program, dir string, folders ...string) (*Browser, error) {
+	process, err := devtoolstest.Start(program, dir, "--load-extension="+strings.Join(folders, ","), "--window-size=1280,900", "about:blank")
 	return &Browser{process}, err
 }
 
