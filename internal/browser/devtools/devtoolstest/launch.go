@@ -28,7 +28,7 @@ func Start(program, dir string, flags ...string) (*devtools.Process, error) {
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
-	return devtools.Launch(proc.Command{Path: program, Args: args, Env: []string{"HOME=" + dir, "TMPDIR=" + os.TempDir(), "PATH=" + os.Getenv("PATH")}})
+	return devtools.Launch(proc.Command{Path: program, Args: args, Env: []string{"HOME=" + dir, "LANG=C.UTF-8", "TMPDIR=" + os.TempDir(), "PATH=" + os.Getenv("PATH")}})
 }
 
 // Launch starts a browser that ends with the test.
