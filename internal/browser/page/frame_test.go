@@ -107,10 +107,9 @@ func hungFrameIsLeftOut(l *lab) {
 	frames, err := l.tab.Frames(l.Context())
 	harness.Check(l, err)
 	devtools.Send(frames[1].Session, runtime.Evaluate, runtime.EvaluateParams{Expression: "for (;;);"})
-	defer func() {
-		harness.Check(l, frames[1].Session.Call(l.Context(), runtime.CommandTerminateExecution, nil, nil))
-	}()
 	l.equal(l.as("snapshot"), "e1 iframe unreadable\n\"Outside\"")
+	harness.Check(l, frames[1].Session.Call(l.Context(), runtime.CommandTerminateExecution, nil, nil))
+	l.awaitSnapshot("Inside")
 }
 
 func dialogFailsReads(l *lab) {

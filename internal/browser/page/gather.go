@@ -11,7 +11,9 @@ import (
 const mostRead = 32 << 20
 
 const readFunction = `function (name, id, limit) {
-	const read = { title: document.title, passwords: this.passwords(), content: this[name](this.byID(id)) };
+	const top = this.byID(id);
+	if (id && !top) throw "` + ReasonStale + `";
+	const read = { title: document.title, passwords: this.passwords(), content: this[name](top) };
 	return JSON.stringify(read).length > limit ? { tooLarge: true } : read;
 }`
 
@@ -48,6 +50,9 @@ func gather[T any](ctx context.Context, t *Tab, ref, function string, frames fun
 			g.children[parent] = append(g.children[parent], frame)
 		}
 		read, err := g.read(ctx, top)
+		if err == nil && top.Frame() != t.main {
+			err = t.main.Eval(ctx, &read.Title, "() => document.title")
+		}
 		if !IsStale(err) || attempt == 5 {
 			return read, err
 		}

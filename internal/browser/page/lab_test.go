@@ -29,7 +29,7 @@ func TestPage(t *testing.T) {
 		"snapshot": snapshotIsCompact, "names": namesAgreeWithChromium, "frames": framesAndShadowRoots, "refs": refsAreStable,
 		"history": framesSurviveHistory, "hung frame": hungFrameIsLeftOut, "dialog": dialogFailsReads, "tampering": pageCannotTamper,
 		"text": textAndSource, "passwords": passwordsStayInThePage, "secrets": secretsAreMasked, "console": consoleIsKept,
-		"large": largePageIsPaged, "changes": changesAreReported, "screenshot": screenshots,
+		"large": largePageIsPaged, "changes": changesAreReported, "screenshot": screenshots, "kinds": otherKindsOfDocument,
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := &lab{T: t, shared: &page.Shared{}}
@@ -50,6 +50,7 @@ type lab struct {
 }
 
 // open serves bodies as /0, /1 and so on, and shows the first. In them, OTHER is the server as another site.
+// One that is not HTML starts with its type and a NUL.
 func (l *lab) open(bodies ...string) {
 	l.Helper()
 	mux := http.NewServeMux()
@@ -59,6 +60,11 @@ func (l *lab) open(bodies ...string) {
 	sites := strings.NewReplacer("OTHER", strings.Replace(server.URL, "127.0.0.1", "localhost", 1), "FIRST", server.URL)
 	for i, body := range bodies {
 		mux.HandleFunc(fmt.Sprint("/", i), func(w http.ResponseWriter, _ *http.Request) {
+			if kind, content, typed := strings.Cut(body, "\x00"); typed {
+				w.Header().Set("Content-Type", kind)
+				fmt.Fprint(w, content)
+				return
+			}
 			w.Header().Set("Content-Type", "text/html; charset=utf-8")
 			fmt.Fprint(w, "<!doctype html>"+sites.Replace(body))
 		})

@@ -4,6 +4,8 @@ package page_test
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"image"
 	"strings"
 
@@ -119,5 +121,30 @@ data.data.forEach((_, i) => data.data[i] = Math.random() * 256); c.getContext("2
 	l.visit("/1")
 	if noise := l.shoot(page.Shot{Limit: 100_000}); len(noise.Data) > 100_000 || !noise.Scaled || noise.Width < 100 {
 		l.Errorf("noise took %d bytes, %d wide", len(noise.Data), noise.Width)
+	}
+}
+
+func otherKindsOfDocument(l *lab) {
+	documents := []string{
+		"text/plain; charset=utf-8\x00\ufeffZoë\r\nnext",
+		"text/html; charset=windows-1252\x00<p>Zo\xeb",
+		"application/json; charset=utf-8\x00" + `{"name": "Zoë"}`,
+		"application/xml\x00<name>Zoë</name>",
+		"application/xhtml+xml\x00" + `<html xmlns="http://www.w3.org/1999/xhtml"><body><p>Zoë</p></body></html>`,
+		"image/svg+xml\x00" + `<svg xmlns="http://www.w3.org/2000/svg"><text y="20">Zoë</text></svg>`,
+		`<frameset><frame src=/0></frameset>`,
+		`<object data=/1></object>`,
+		`<form><input name=children><input name=matches><input name=id><input name=labels><input name=hidden>Zoë</form><img name=title><img name=body>`,
+		`<body><script>let at = document.body; for (let i = 0; i < 400; i++) at = at.appendChild(document.createElement("div"));
+			at.attachShadow({mode: "closed"}).append("Zo\u00eb")</script>`,
+	}
+	l.open(documents...)
+	for i := range documents {
+		l.visit(fmt.Sprint("/", i))
+		for _, format := range []string{"snapshot", "text", "source"} {
+			if reading, err := l.tab.Read(l.Context(), page.Query{Format: format, Limit: 64 << 10}); !strings.Contains(reading.Text, "Zoë") {
+				l.Errorf("%.40q as %s: %.200q, %v", documents[i], format, reading.Text, errors.Unwrap(err))
+			}
+		}
 	}
 }

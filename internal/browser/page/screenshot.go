@@ -115,7 +115,7 @@ func (t *Tab) veilPasswords(ctx context.Context) (unveil func(), err error) {
 	frames, err := t.Frames(ctx)
 	for _, frame := range frames {
 		var changed bool
-		if err := frame.Eval(ctx, &changed, "function () { return this.veil(); }"); err != nil && !IsStale(err) {
+		if err := frame.Eval(ctx, &changed, "function () { return this.veil(); }"); err != nil && !IsStale(err) && frame.Session == t.Session {
 			return unveil, err
 		}
 		if changed {

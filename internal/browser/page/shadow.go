@@ -2,12 +2,14 @@ package page
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
+	"github.com/chromedp/cdproto/runtime"
 
 	"gangway/internal/browser/devtools"
 )
@@ -22,14 +24,13 @@ func (t *Tab) survey(ctx context.Context, frames []*Frame) ([]*Frame, error) {
 		bySession[frame.Session] = append(bySession[frame.Session], frame)
 	}
 	var others sync.WaitGroup
-	var silent sync.Map
 	for session, local := range bySession {
-		if session != t.Session {
+		if session != t.Session && !t.isSilent(session) {
 			others.Go(func() {
-				ctx, cancel := context.WithTimeout(ctx, framePatience)
+				patient, cancel := context.WithTimeout(ctx, framePatience)
 				defer cancel()
-				if err := findClosedRoots(ctx, local); err != nil && !IsStale(err) {
-					silent.Store(session, true)
+				if err := findClosedRoots(patient, local); errors.Is(err, context.DeadlineExceeded) {
+					t.passOver(session)
 				}
 			})
 		}
@@ -39,10 +40,23 @@ func (t *Tab) survey(ctx context.Context, frames []*Frame) ([]*Frame, error) {
 	if err != nil && !IsStale(err) {
 		return nil, err
 	}
-	return slices.DeleteFunc(frames, func(frame *Frame) bool {
-		_, is := silent.Load(frame.Session)
-		return is
-	}), nil
+	return slices.DeleteFunc(frames, func(frame *Frame) bool { return t.isSilent(frame.Session) }), ctx.Err()
+}
+
+// passOver leaves a process out of reads until it answers again, so that it delays only one.
+func (t *Tab) passOver(session *devtools.Session) {
+	if _, already := t.silent.LoadOrStore(session, true); already {
+		return
+	}
+	go func() {
+		defer t.silent.Delete(session)
+		_ = devtools.Do(session.Context(), session, runtime.Evaluate, runtime.EvaluateParams{Expression: "0"}) // Any end to the wait will do.
+	}()
+}
+
+func (t *Tab) isSilent(session *devtools.Session) bool {
+	_, silent := t.silent.Load(session)
+	return silent
 }
 
 // findClosedRoots hands the closed shadow roots of one process to its frames' scripts. That takes a
@@ -87,19 +101,13 @@ func countUnseen(ctx context.Context, frames []*Frame) (int64, error) {
 type skeleton struct {
 	ID          cdp.BackendNodeID  `json:"backendNodeId"`
 	RootType    cdp.ShadowRootType `json:"shadowRootType"`
+	ChildCount  int                `json:"childNodeCount"`
 	Children    []skeleton         `json:"children"`
 	ShadowRoots []skeleton         `json:"shadowRoots"`
 }
 
-func (s skeleton) closedRoots(found []cdp.BackendNodeID) []cdp.BackendNodeID {
-	if s.RootType == cdp.ShadowRootTypeClosed {
-		found = append(found, s.ID)
-	}
-	for _, below := range slices.Concat(s.ShadowRoots, s.Children) {
-		found = below.closedRoots(found)
-	}
-	return found
-}
+// levelsAtOnce keeps a reply within the nesting that the protocol allows.
+const levelsAtOnce = 48
 
 func (w *world) adoptClosedRoots(ctx context.Context) error {
 	document, err := w.call(ctx, "() => document")
@@ -107,21 +115,47 @@ func (w *world) adoptClosedRoots(ctx context.Context) error {
 		return err
 	}
 	defer w.release(document.ObjectID)
+	return w.adoptFrom(ctx, dom.DescribeNodeParams{ObjectID: document.ObjectID})
+}
+
+func (w *world) adoptFrom(ctx context.Context, top dom.DescribeNodeParams) error {
 	var described struct {
 		Node skeleton `json:"node"`
 	}
-	err = w.frame.Call(ctx, dom.CommandDescribeNode, dom.DescribeNodeParams{ObjectID: document.ObjectID, Depth: new(int64(-1)), Pierce: new(true)}, &described)
-	if err != nil {
+	top.Depth, top.Pierce = new(int64(levelsAtOnce)), new(true)
+	if err := w.frame.Call(ctx, dom.CommandDescribeNode, top, &described); err != nil {
 		return w.frame.staleIfRefused(err)
 	}
-	for _, root := range described.Node.closedRoots(nil) {
-		if _, done := w.adopted.Load(root); done {
-			continue
+	return w.adoptBelow(ctx, described.Node)
+}
+
+func (w *world) adoptBelow(ctx context.Context, above skeleton) error {
+	for _, node := range slices.Concat(above.ShadowRoots, above.Children) {
+		err := w.adopt(ctx, node)
+		switch {
+		case err != nil, node.RootType == cdp.ShadowRootTypeUserAgent:
+		case node.ChildCount > 0 && len(node.Children) == 0:
+			err = w.adoptFrom(ctx, dom.DescribeNodeParams{BackendNodeID: node.ID})
+		default:
+			err = w.adoptBelow(ctx, node)
 		}
-		if err := w.evalOnNode(ctx, nil, "function (root) { this.adopt(root); }", root); err != nil && !IsStale(err) {
+		if err != nil && !IsStale(err) {
 			return err
 		}
-		w.adopted.Store(root, true)
 	}
 	return nil
+}
+
+func (w *world) adopt(ctx context.Context, node skeleton) error {
+	if node.RootType != cdp.ShadowRootTypeClosed {
+		return nil
+	}
+	if _, done := w.adopted.Load(node.ID); done {
+		return nil
+	}
+	err := w.evalOnNode(ctx, nil, "function (root) { this.adopt(root); }", node.ID)
+	if err == nil {
+		w.adopted.Store(node.ID, true)
+	}
+	return err
 }

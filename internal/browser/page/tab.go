@@ -32,6 +32,8 @@ type Tab struct {
 	shared        *Shared
 	lastRef       *atomic.Int64
 	emulatesFocus atomic.Bool
+	// silent is the set of sessions whose process has stopped answering.
+	silent sync.Map
 	// ready is closed when the frames that were there before the session are known.
 	ready chan struct{}
 

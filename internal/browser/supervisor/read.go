@@ -2,11 +2,14 @@ package supervisor
 
 import (
 	"context"
+	"time"
 
 	"gangway/internal/browser"
 	"gangway/internal/browser/page"
 	"gangway/internal/fault"
 )
+
+const drawPatience = time.Second
 
 func read(ctx context.Context, t *Tab, query page.Query) (page.Reading, error) {
 	return t.Page.Read(ctx, query)
@@ -15,6 +18,10 @@ func read(ctx context.Context, t *Tab, query page.Query) (page.Reading, error) {
 func screenshot(ctx context.Context, t *Tab, in browser.Shot) (page.Picture, error) {
 	if err := t.show(ctx, in.AllowSwitch); err != nil {
 		return page.Picture{}, err
+	}
+	if in.AllowSwitch {
+		// Emulated focus does not always make the browser draw a tab that is behind.
+		defer time.AfterFunc(drawPatience, func() { _ = t.Activate(ctx) }).Stop()
 	}
 	return t.Page.Screenshot(ctx, in.Shot)
 }

@@ -16,6 +16,7 @@ const structures = words(
     "form generic grid gridcell group heading img list listitem log main marquee math menu menubar meter navigation note paragraph progressbar radiogroup " +
     "region row rowgroup rowheader scrollbar search separator status table tablist tabpanel term timer toolbar tooltip tree treegrid",
 );
+const fields = words("input select textarea");
 const namedByContent = words(
   "button cell checkbox columnheader gridcell heading link menuitem menuitemcheckbox menuitemradio option radio row rowheader switch tab tooltip treeitem",
 );
@@ -116,8 +117,27 @@ export function label(element) {
     if (joined) return joined;
   }
   const own = squeeze(element.getAttribute("aria-label") ?? "");
-  if (own || !("labels" in element && element.labels instanceof NodeList)) return own;
-  return squeeze([...element.labels].map((source) => content(/** @type {Element} */ (source), element)).join(" "));
+  if (own || !("labels" in element)) return own;
+  return squeeze(labelsOf(element).map((source) => content(source, element)).join(" "));
+}
+
+/** @type {Map<Node, Map<Element | null, HTMLLabelElement[]>>} */
+const labelIndex = new Map();
+
+/**
+ * An element's own `labels` searches the whole document, which for thousands of controls takes seconds.
+ * This index lasts only while the script runs, when the page cannot change.
+ * @param {Element} element
+ */
+function labelsOf(element) {
+  const tree = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  let index = labelIndex.get(tree);
+  if (!index) {
+    index = Map.groupBy(tree.querySelectorAll("label"), (source) => source.control);
+    labelIndex.set(tree, index);
+    Promise.resolve().then(() => labelIndex.clear());
+  }
+  return index.get(element) ?? [];
 }
 
 const captions = new Map(Object.entries({ fieldset: "legend", figure: "figcaption", svg: "title", table: "caption" }));
@@ -194,7 +214,7 @@ function content(element, named, hiddenToo = !element.checkVisibility({ visibili
  */
 function statedName(element) {
   if (element instanceof HTMLInputElement && role(element) === "button") return element.type === "file" ? "" : element.value;
-  if (element.matches("input, select, textarea")) return isPassword(element) ? "" : value(element);
+  if (fields.has(element.localName)) return isPassword(element) ? "" : value(element);
   const title = element.localName === "svg" ? element.querySelector(":scope > title")?.textContent : "";
   return element.getAttribute("aria-label")?.trim() || element.getAttribute("alt") || title || "";
 }
@@ -247,7 +267,7 @@ export function states(element, role) {
   if (element.localName === "dialog" && element.matches(":modal")) found.add("modal");
   if (controls.has(role) && element.matches(":disabled")) found.add("disabled");
   if (!element.hasAttributes()) return [...found];
-  if (element.matches("input, select, textarea")) {
+  if (fields.has(element.localName)) {
     for (const flag of ["readonly", "required", "multiple"]) if (element.hasAttribute(flag)) found.add(flag);
     if (element.matches(":user-invalid")) found.add("invalid");
   }

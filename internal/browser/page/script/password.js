@@ -4,6 +4,7 @@ import { roots } from "./dom.js";
 
 /** @type {WeakSet<Element>} */
 const passwordFields = new WeakSet();
+const passwordName = /(passw(or)?d|passphrase|pwd)[-_]?(\d|again|confirm(ation)?|field|input)?\]?$/i;
 
 /**
  * Whether a field holds a password. It still does after "show password" has changed its type.
@@ -12,7 +13,7 @@ const passwordFields = new WeakSet();
 export function isPassword(element) {
   if (!(element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement)) return false;
   const dotted = /disc|circle|square/.test(getComputedStyle(element).getPropertyValue("-webkit-text-security"));
-  const named = element.type === "text" && /passw(or)?d|passphrase|\bpwd\b/i.test(`${element.name} ${element.id}`);
+  const named = element.type === "text" && [element.name, element.id].some((name) => passwordName.test(name));
   if (element.type === "password" || dotted || named || /-password\b/i.test(element.getAttribute("autocomplete") ?? "")) {
     passwordFields.add(element);
   }

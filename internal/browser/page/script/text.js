@@ -85,7 +85,7 @@ export function markup(top) {
     html = html.replaceAll(field.outerHTML, () => emptied.outerHTML);
   }
   if (!top && document.doctype) html = `<!DOCTYPE ${document.doctype.name}>\n${html}`;
-  const frames = trees.flatMap((tree) => [...tree.querySelectorAll("iframe, frame")]).filter((frame) => !top || within(frame, top));
+  const frames = trees.flatMap((tree) => [...tree.querySelectorAll("iframe, frame, object, embed")]).filter((frame) => !top || within(frame, top));
   return { html, frames: frames.map(idOf) };
 }
 
