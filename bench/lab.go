@@ -124,9 +124,9 @@ func (l *lab) describe() string {
 		return first
 	}
 	load, _, _ := strings.Cut(procField("/proc/loadavg", ""), " ")
-	return fmt.Sprintf("%d cores (%s), load %s at the end; %s, %s, server-filesystem %s and Desktop Commander %s on Node.js %s; %d rounds.",
+	return fmt.Sprintf("%d cores (%s), load %s at the end; %s, %s, server-filesystem %s, Desktop Commander %s and Playwright MCP %s on Node.js %s; %d rounds.",
 		runtime.NumCPU(), procField("/proc/cpuinfo", "model name\t:"), load, runtime.Version(), version("rg"),
-		filesystemPeer.version, commanderPeer.version, version("node"), l.rounds)
+		filesystemPeer.version, commanderPeer.version, playwrightPeer.version, version("node"), l.rounds)
 }
 
 // procField is the rest of the first line that starts with label, or "".

@@ -36,6 +36,7 @@ var families = []family{
 	{"http", measureHTTP},
 	{"relay", measureRelay},
 	{"fleet", measureFleet},
+	{"browser", measureBrowser},
 }
 
 var errMissed = errors.New("a limit was missed")

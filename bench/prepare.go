@@ -13,11 +13,12 @@ import (
 )
 
 // npmPeer is a pinned server from npm.
-type npmPeer struct{ name, version string }
+type npmPeer struct{ name, version, entry string }
 
 var (
-	filesystemPeer = npmPeer{"@modelcontextprotocol/server-filesystem", "2026.8.31"}
-	commanderPeer  = npmPeer{"@wonderwhy-er/desktop-commander", "0.2.52"}
+	filesystemPeer = npmPeer{"@modelcontextprotocol/server-filesystem", "2026.8.31", "dist/index.js"}
+	commanderPeer  = npmPeer{"@wonderwhy-er/desktop-commander", "0.2.52", "dist/index.js"}
+	playwrightPeer = npmPeer{"@playwright/mcp", "0.0.86", "cli.js"}
 )
 
 // prepare does all that needs the network, and returns the folder that holds the results.
@@ -40,7 +41,7 @@ func prepare() (string, error) {
 	if _, err := output(build); err != nil {
 		return "", err
 	}
-	return cache, errors.Join(filesystemPeer.install(cache), commanderPeer.install(cache))
+	return cache, errors.Join(filesystemPeer.install(cache), commanderPeer.install(cache), playwrightPeer.install(cache))
 }
 
 func (p npmPeer) install(cache string) error {
@@ -58,7 +59,7 @@ func (p npmPeer) prefix(cache string) string {
 }
 
 func (p npmPeer) script(cache string) string {
-	return filepath.Join(p.prefix(cache), "node_modules", p.name, "dist", "index.js")
+	return filepath.Join(p.prefix(cache), "node_modules", p.name, p.entry)
 }
 
 // output runs a command that must succeed.
