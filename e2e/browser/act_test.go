@@ -136,10 +136,16 @@ func TestAReactFormIsFilledAndSentInOneCall(t *testing.T) {
 			fmt.Fprintf(w, "got %s", order)
 		})
 		u := d.use(reactForm)
-		u.causes("fill_form", args{"submit": true, "fields": []args{
+		sent := u.result("fill_form", args{"submit": true, "fields": []args{
 			{"label": "Name", "value": "Zoë 你好"}, {"role": "textbox", "label": "Notes", "value": ""}, {"css": "select", "value": "Large"},
 			{"label": "Gift", "value": "true"}, {"label": "Day", "value": "2030-02-03"}, {"text": "Express", "value": "true"}, {"label": "Count", "value": "12"},
-		}}, "got Zoë 你好||l|true|fast|2030-02-03|12")
+		}})
+		const want = "got Zoë 你好||l|true|fast|2030-02-03|12"
+		if sent.Loading {
+			u.sees(want)
+		} else {
+			expectAll(t, "the changes", sent.Changes, want)
+		}
 	})
 }
 

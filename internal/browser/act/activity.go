@@ -51,6 +51,8 @@ type requestEvent struct {
 // tally counts what has happened in a tab. Two of them tell what an action set off.
 type tally struct {
 	documents, windows, choosers int
+	// abandoned navigations of the main frame brought no document, as a download does not.
+	abandoned int
 	// progress goes up whenever a navigation moves on or a scripted request ends.
 	progress int
 }
@@ -101,7 +103,12 @@ func (a *activity) followPage(session *devtools.Session) {
 			a.reach(a.main, parsed)
 		}
 	})
-	note(&a.mu, session, cdppage.FrameStoppedLoading, func(e cdppage.EventFrameStoppedLoading) { a.reach(e.FrameID, loaded) })
+	note(&a.mu, session, cdppage.FrameStoppedLoading, func(e cdppage.EventFrameStoppedLoading) {
+		if e.FrameID == a.main && a.navigations[a.main].stage == fetching {
+			a.counts.abandoned++
+		}
+		a.reach(e.FrameID, loaded)
+	})
 	note(&a.mu, session, cdppage.FrameDetached, func(e cdppage.EventFrameDetached) { a.leave(e.FrameID, loaded) })
 	note(&a.mu, session, cdppage.WindowOpen, func(cdppage.EventWindowOpen) { a.counts.windows++ })
 	note(&a.mu, session, cdppage.FileChooserOpened, func(e cdppage.EventFileChooserOpened) {

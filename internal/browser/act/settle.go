@@ -81,7 +81,11 @@ func (r *run) report(ctx context.Context) error {
 		r.Loading = true
 	}
 	now := r.activity.tally()
-	_, err := r.await(ctx, r.atMost(afterglow), func() bool { return len(r.newTabs()) >= now.windows-r.counts.windows || r.Download != nil })
+	// The browser announces windows and downloads a moment after the page has.
+	_, err := r.await(ctx, r.atMost(afterglow), func() bool {
+		expectsNone := now.abandoned == r.counts.abandoned || r.Action == "dismiss_dialog"
+		return r.Downloads.count() > r.earlierDownloads || expectsNone && len(r.newTabs()) >= now.windows-r.counts.windows
+	})
 	r.NewTabs = r.newTabs()
 	if r.Action != "upload" && now.choosers > r.counts.choosers {
 		r.Note = "The page asks for a file: use action=upload on this target."

@@ -8,7 +8,9 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/dom"
 	cdppage "github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
 
+	"gangway/internal/browser/devtools"
 	"gangway/internal/browser/page"
 	"gangway/internal/fault"
 )
@@ -32,6 +34,9 @@ func (r *run) upload(ctx context.Context) error {
 			r.page.Conceal(value.Name, text)
 		}
 	}
+	if err := r.checkReadable(ctx); err != nil {
+		return err
+	}
 	field, err := r.fileField(ctx)
 	if err != nil {
 		return err
@@ -51,6 +56,35 @@ func (r *run) upload(ctx context.Context) error {
 		return err
 	}
 	return field.frame.Document().EvalOnNode(ctx, nil, exported("attach"), field.node, name, base64.StdEncoding.EncodeToString(content))
+}
+
+// checkReadable tries the files in a field that the page never sees. A browser
+// accepts any path, and would fail only when the site asks for the bytes.
+func (r *run) checkReadable(ctx context.Context) error {
+	if len(r.Files) == 0 {
+		return nil
+	}
+	main := r.page.Main()
+	world, err := main.Context(ctx)
+	if err != nil {
+		return err
+	}
+	var made runtime.EvaluateResult
+	const makeField = `Object.assign(document.createElementNS("http://www.w3.org/1999/xhtml", "input"), { type: "file", multiple: true })`
+	if err := main.Call(ctx, runtime.CommandEvaluate, runtime.EvaluateParams{Expression: makeField, ContextID: world}, &made); err != nil {
+		return err
+	}
+	trial := made.Result.ObjectID
+	defer devtools.Send(main.Session, runtime.ReleaseObject, runtime.ReleaseObjectParams{ObjectID: trial})
+	if err := main.Call(ctx, dom.CommandSetFileInputFiles, dom.SetFileInputFilesParams{Files: r.Files, ObjectID: trial}, nil); err != nil {
+		return err
+	}
+	var readable int
+	if _, err := inFrame(ctx, main, &readable, "countReadable", trial); err != nil || readable == len(r.Files) {
+		return err
+	}
+	return fault.New(fault.Unavailable, "file_unreadable", "The browser cannot read the file.").WithRetry(false).
+		WithHint("It may be confined, elsewhere, or without a UTF-8 locale. Try a copy with an ASCII name in the home folder.")
 }
 
 // fileField is the target, or the field whose chooser a click on the target opens.

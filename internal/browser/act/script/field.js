@@ -205,3 +205,16 @@ export function attach(element, name, base64) {
   element.files = transfer.files;
   announce(element);
 }
+
+/**
+ * How many of a field's files the browser can open.
+ * @param {HTMLInputElement} element
+ */
+export async function countReadable(element) {
+  const starts = [...(element.files ?? [])].map(async (file) => {
+    const reader = file.stream().getReader();
+    await reader.read();
+    await reader.cancel();
+  });
+  return (await Promise.allSettled(starts)).filter(({ status }) => status === "fulfilled").length;
+}
