@@ -47,9 +47,12 @@ func (u user) causes(action string, more args, texts ...string) (changes string)
 	return changes
 }
 
-func (u user) refused(action string, more args, want string) *fault.Error {
+// refusal is an error's facts, which a test is free to ignore.
+type refusal fault.Error
+
+func (u user) refused(action string, more args, want string) *refusal {
 	u.t.Helper()
-	return u.Fails("browser_act", u.with(args{"action": action, "wait_ms": 0}, more), want)
+	return (*refusal)(u.Fails("browser_act", u.with(args{"action": action, "wait_ms": 0}, more), want))
 }
 
 func (u user) waits(condition args) *harness.Reply {
@@ -242,6 +245,15 @@ func TestThePointerAndKeysAreReal(t *testing.T) {
 		u.do("scroll", args{"text": "Footer"})
 		u.sees("bottom")
 	})
+}
+
+func TestADragIntoAnotherSitesFrameLeavesThePageUsable(t *testing.T) {
+	d := oneWay(t)
+	frame := d.otherPage(`<p ondragover="return false" ondrop="log('dropped ' + event.dataTransfer.getData('text'))">Dock</p>` + logPage)
+	u := d.use(`<b draggable=true ondragstart="event.dataTransfer.setData('text', 'cargo')" onclick="log('clicked')">Crate</b><input type=file><iframe src="` + frame + `"></iframe>` + logPage)
+	u.causes("drag", args{"text": "Crate", "to": args{"text": "Dock"}}, "dropped cargo")
+	u.causes("click", args{"text": "Crate"}, "clicked")
+	expectAll(t, "the note", u.result("click", args{"css": "input"}).Note, "action=upload")
 }
 
 func TestControlsTakeOnlyWhatFitsThem(t *testing.T) {

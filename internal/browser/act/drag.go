@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/input"
 
 	"gangway/internal/browser/devtools"
@@ -22,8 +21,7 @@ type dragging struct {
 	*run
 	at spot
 	// data is set once the page has begun HTML drag and drop, which the system would otherwise take over.
-	data    atomic.Pointer[input.DragData]
-	entered bool
+	data atomic.Pointer[input.DragData]
 }
 
 func (r *run) drag(ctx context.Context) error {
@@ -42,18 +40,15 @@ func (r *run) drag(ctx context.Context) error {
 	defer devtools.Send(session, input.SetInterceptDrags, input.SetInterceptDragsParams{})
 
 	err := d.pickUp(ctx)
+	from := d.at
 	if err == nil {
 		err = d.carry(ctx)
 	}
-	if err == nil && d.data.Load() != nil {
-		return d.dragEvent(ctx, "drop")
-	}
-	if err == nil {
-		return r.mouse(ctx, plainClick.event(mouseReleased, d.at))
-	}
-	if r.acted {
-		// Outside the page, letting go clicks and drops nothing.
-		devtools.Send(session, input.CancelDragging, cdp.Empty{})
+	if data := d.data.Load(); data != nil {
+		// The frame where the drag began ignores all input until it hears of the end, which a drop elsewhere does not tell it.
+		devtools.Send(session, input.DispatchDragEvent, input.DispatchDragEventParams{Type: "dragCancel", X: from.X - nudge, Y: from.Y - nudge, Data: data})
+	} else if err != nil && r.acted {
+		// Outside the page, letting go clicks nothing.
 		devtools.Send(session, input.DispatchMouseEvent, plainClick.event(mouseReleased, spot{-1, -1}))
 	}
 	return err
@@ -103,20 +98,20 @@ func (d *dragging) pull(ctx context.Context) error {
 	return d.mouse(ctx, gesture{button: "left"}.event(mouseMoved, d.at))
 }
 
+// carry moves to the destination, and lets go there.
 func (d *dragging) carry(ctx context.Context) error {
 	to, err := d.dropSpot(ctx)
 	from := d.at
-	// The last step is made twice, since a drop needs a dragover after the dragenter.
-	for step := 1; err == nil && step <= dragSteps+1; step++ {
-		share := float64(min(step, dragSteps)) / dragSteps
-		d.at = spot{from.X + (to.X-from.X)*share, from.Y + (to.Y-from.Y)*share}
-		switch {
-		case d.data.Load() == nil:
-			err = d.mouse(ctx, gesture{button: "left"}.event(mouseMoved, d.at))
-		case !d.entered:
-			d.entered, err = true, d.dragEvent(ctx, "dragEnter")
-		default:
-			err = d.dragEvent(ctx, "dragOver")
+	for step := 1.0; err == nil && step <= dragSteps && d.data.Load() == nil; step++ {
+		d.at = spot{from.X + (to.X-from.X)*step/dragSteps, from.Y + (to.Y-from.Y)*step/dragSteps}
+		err = d.mouse(ctx, gesture{button: "left"}.event(mouseMoved, d.at))
+	}
+	if err == nil && d.data.Load() == nil {
+		return d.mouse(ctx, plainClick.event(mouseReleased, to))
+	}
+	for _, kind := range []input.DispatchDragEventType{"dragEnter", "dragOver", "drop"} {
+		if err == nil {
+			err = d.page.Main().Call(ctx, input.CommandDispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: to.X, Y: to.Y, Data: d.data.Load()}, nil)
 		}
 	}
 	return err
@@ -132,8 +127,4 @@ func (d *dragging) dropSpot(ctx context.Context) (at spot, err error) {
 		return err
 	})
 	return at, err
-}
-
-func (d *dragging) dragEvent(ctx context.Context, kind input.DispatchDragEventType) error {
-	return d.page.Main().Call(ctx, input.CommandDispatchDragEvent, input.DispatchDragEventParams{Type: kind, X: d.at.X, Y: d.at.Y, Data: d.data.Load()}, nil)
 }

@@ -164,7 +164,7 @@ func (o *obstacle) explain(ctx context.Context) error {
 		return o.lasting
 	}
 	words := map[string][2]string{
-		"hidden":      {"is not visible", "Open what holds it first."},
+		"hidden":      {"is not visible", "Open what holds it first. For an option, use select on its list."},
 		"disabled":    {"is disabled", "Do first what the page asks for."},
 		"readonly":    {"is read-only", "Click it: it may open a picker."},
 		"moving":      {"keeps moving", "Focus it and press Enter."},

@@ -36,6 +36,7 @@ var plainClick = gesture{button: "left", count: 1}
 // sighting is what the guard of a press has seen.
 type sighting struct {
 	Arrived  bool `json:"arrived"`
+	Unfelt   bool `json:"unfelt"`
 	Missed   bool `json:"missed"`
 	Dragging bool `json:"dragging"`
 }
@@ -176,6 +177,9 @@ func (r *run) tryClick(ctx context.Context, element page.Element, attempt int, g
 	if seen.Missed {
 		r.acted = actedBefore
 		return &obstacle{problem: "moving", element: element}
+	}
+	if seen.Unfelt {
+		r.Note = "The page did not seem to receive the click."
 	}
 	return err
 }

@@ -157,7 +157,7 @@ export function outward(owner, inner) {
   return cover === owner ? { x, y } : cover ? { problem: "covered", cover: idOf(cover) } : { problem: "outside" };
 }
 
-/** @type {{stop: AbortController, arrived: boolean, missed: boolean, drag: Event | null} | null} */
+/** @type {{stop: AbortController, arrived: boolean, judged: boolean, missed: boolean, drag: Event | null} | null} */
 let watch = null;
 
 /**
@@ -166,17 +166,16 @@ let watch = null;
  */
 export function guard(element) {
   watch?.stop.abort();
-  const now = (watch = { stop: new AbortController(), arrived: false, missed: false, drag: /** @type {Event | null} */ (null) });
+  const now = (watch = { stop: new AbortController(), arrived: false, judged: false, missed: false, drag: /** @type {Event | null} */ (null) });
   // A person may use this tab too, so a guard that nobody lifts must lapse.
   const options = { capture: true, signal: AbortSignal.any([now.stop.signal, AbortSignal.timeout(10_000)]) };
-  let judged = false;
   addEventListener("pointermove", (event) => (now.arrived ||= event.isTrusted), options);
   addEventListener("dragstart", (event) => (now.drag = event), options);
   for (const type of /** @type {const} */ (["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"])) {
     addEventListener(type, (event) => {
       if (!event.isTrusted) return;
-      if (!judged) now.missed = !element.isConnected || !reaches(element, event.clientX, event.clientY);
-      judged = true;
+      if (!now.judged) now.missed = !element.isConnected || !reaches(element, event.clientX, event.clientY);
+      now.judged = true;
       if (!now.missed) return;
       event.preventDefault();
       event.stopImmediatePropagation();
@@ -190,7 +189,7 @@ export function guard(element) {
  */
 export function guarded(lift) {
   if (lift) watch?.stop.abort();
-  return { arrived: watch?.arrived, missed: watch?.missed, dragging: watch?.drag?.defaultPrevented === false };
+  return { arrived: watch?.arrived, unfelt: !watch?.judged, missed: watch?.missed, dragging: watch?.drag?.defaultPrevented === false };
 }
 
 /**
