@@ -193,7 +193,7 @@ func TestALongDownloadCanBeAwaitedAgain(t *testing.T) {
 }
 
 func TestWaitsEndWhenTheirConditionHolds(t *testing.T) {
-	eachWay(t, func(t *testing.T, d *driver) {
+	eachWay(t, func(_ *testing.T, d *driver) {
 		answer := d.gate("/data", "Fresh data")
 		u := d.use(`<p id=spinner>Loading</p><button id=next disabled>Next</button><input type=checkbox id=done><script>
 			fetch("/data").then((r) => r.text()).then((text) => { spinner.replaceWith(text); next.disabled = false; done.click(); history.pushState(0, "", "/ready") })</script>`)

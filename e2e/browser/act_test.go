@@ -153,7 +153,7 @@ func TestAReactFormIsFilledAndSentInOneCall(t *testing.T) {
 }
 
 func TestInputReachesFramesAndShadowRoots(t *testing.T) {
-	eachWay(t, func(t *testing.T, d *driver) {
+	eachWay(t, func(_ *testing.T, d *driver) {
 		controls := func(name string) string {
 			return fmt.Sprintf(`<input aria-label="%[1]s field"><button onclick="log('%[1]s ' + this.previousSibling.value + ' ' + event.isTrusted)">%[1]s button</button>`, name)
 		}
@@ -314,6 +314,9 @@ func TestASecretReachesThePageButNeverTheCaller(t *testing.T) {
 		t.Errorf("the site got %q", got)
 	}
 	shown := fmt.Sprint(filled, sent.Field("url"), sent.Field("changes"), u.waits(args{"url_contains": "/login"}).Field("url"), d.tabs("/login"))
+	for _, format := range []string{"snapshot", "text", "source"} {
+		shown += d.OK("browser_read", args{"tab_id": u.tab, "format": format}).Text
+	}
 	if strings.Contains(shown, "s3cret") || !strings.Contains(shown, "Welcome, [resource:act-token]") {
 		t.Errorf("the caller saw %s", shown)
 	}

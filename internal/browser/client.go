@@ -51,10 +51,15 @@ func (c *Client) Choice() Choice { return Choice{Browser: c.settings, Env: deskt
 
 // desktopEnv is what a browser needs to show a window and reach the web.
 func desktopEnv() []string {
-	return proc.CleanEnv("DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS",
+	env := proc.CleanEnv("DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS",
 		"XDG_RUNTIME_DIR", "XDG_SESSION_TYPE", "XDG_CURRENT_DESKTOP", "XDG_DATA_DIRS", "XDG_DATA_HOME", "XDG_CACHE_HOME",
 		"GTK_IM_MODULE", "XMODIFIERS", "FONTCONFIG_FILE", "FONTCONFIG_PATH",
 		"http_proxy", "https_proxy", "all_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+	// Hosts often pass no locale, and without one the browser cannot open or name a file with an accent.
+	if os.Getenv("LANG") == "" {
+		env = append(env, "LANG=C.UTF-8")
+	}
+	return env
 }
 
 // Stop closes every managed browser, lets go of the others, and returns when the supervisor has gone.

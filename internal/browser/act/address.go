@@ -38,7 +38,7 @@ func Address(typed string) (string, error) {
 
 func startsWithPort(text string) bool {
 	after := strings.TrimLeft(text, "0123456789")
-	return after != text && (after == "" || strings.Contains("/?#", after[:1]))
+	return after != text && (after == "" || strings.ContainsAny(after[:1], "/?#"))
 }
 
 // hostOf reads only up to the path, where browsers accept more than net/url does.

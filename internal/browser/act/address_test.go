@@ -10,7 +10,7 @@ import (
 func TestAddressCompletesWhatPeopleType(t *testing.T) {
 	for typed, want := range map[string]string{
 		"about:blank":              "about:blank",
-		" HTTP://a.test/100% ":     "http://a.test/100%",
+		"\tHTTP://a.test/100%\n":   "http://a.test/100%",
 		"a.test/x?y=1:2":           "https://a.test/x?y=1:2",
 		"a.test:8443":              "https://a.test:8443",
 		"localhost:3000/app":       "http://localhost:3000/app",

@@ -72,7 +72,7 @@ func (r Request) Check() error {
 	if !known {
 		return invalid("There is no action %.40q.", r.Action).WithCandidates(slices.Sorted(maps.Keys(actions()))...)
 	}
-	sent := r.Field.sent()
+	sent := r.sent()
 	maps.Copy(sent, map[string]bool{
 		"point": r.At != nil, "to": r.Destination.isSet() || r.DropAt != nil, "url": r.URL != "", "key": r.Key != "", "button": r.Button != "",
 		"delta": r.DeltaX != 0 || r.DeltaY != 0, "fields": len(r.Fields) > 0, "submit": r.Submit, "paths": len(r.Files) > 0,

@@ -150,7 +150,7 @@ func (r *run) catchUp() {
 
 func (r *run) fetch(ctx context.Context) error {
 	limit := r.within(pagePatience)
-	if r.isSet() || r.Request.URL != "" {
+	if r.isSet() || r.URL != "" {
 		undo, err := r.Downloads.divert()
 		if err != nil {
 			return err

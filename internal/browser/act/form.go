@@ -146,8 +146,8 @@ func (r *run) fill(ctx context.Context, field Field, value string) (page.Element
 	return c.element, finish()
 }
 
-func invalidValue(format string, args ...any) *fault.Error {
-	return fault.New(fault.InvalidRequest, "invalid_value", format, args...)
+func invalidValue(message string) *fault.Error {
+	return fault.New(fault.InvalidRequest, "invalid_value", "%s", message)
 }
 
 func (r *run) enter(ctx context.Context, c control, field Field, value string) error {

@@ -34,7 +34,7 @@ func (t *Tab) Open(ctx context.Context, url string) error {
 }
 
 func (r *run) navigate(ctx context.Context) error {
-	url, err := Address(r.Request.URL)
+	url, err := Address(r.URL)
 	if err != nil {
 		return err
 	}

@@ -157,7 +157,9 @@ export function outward(owner, inner) {
   return cover === owner ? { x, y } : cover ? { problem: "covered", cover: idOf(cover) } : { problem: "outside" };
 }
 
-/** @type {{stop: AbortController, arrived: boolean, judged: boolean, missed: boolean, drag: Event | null} | null} */
+/** @typedef {{stop: AbortController, arrived: boolean, judged: boolean, missed: boolean, drag: Event | null}} Watch */
+
+/** @type {Watch | null} */
 let watch = null;
 
 /**
@@ -166,7 +168,9 @@ let watch = null;
  */
 export function guard(element) {
   watch?.stop.abort();
-  const now = (watch = { stop: new AbortController(), arrived: false, judged: false, missed: false, drag: /** @type {Event | null} */ (null) });
+  /** @type {Watch} */
+  const now = { stop: new AbortController(), arrived: false, judged: false, missed: false, drag: null };
+  watch = now;
   // A person may use this tab too, so a guard that nobody lifts must lapse.
   const options = { capture: true, signal: AbortSignal.any([now.stop.signal, AbortSignal.timeout(10_000)]) };
   addEventListener("pointermove", (event) => (now.arrived ||= event.isTrusted), options);
