@@ -64,7 +64,6 @@ func TestAWindowIsFetchedFromAnotherWorkspace(t *testing.T) {
 	f := s.form("Form")
 	c := s.caller()
 	c.sees("Form", "Greet")
-	// Openbox's own shortcut.
 	c.input("press", args{"key": "Meta+F2"})
 	harness.Eventually(t, "the form is out of sight", func() bool {
 		return c.Call("computer_observe", observing("Form", args{"include_screenshot": true})).Error != nil

@@ -48,6 +48,9 @@ func TestThePointerClicksDragsAndScrolls(t *testing.T) {
 	c.input("scroll", args{"delta_y": 200})
 	c.input("scroll", args{"delta_y": -100, "delta_x": 100})
 	f.gets("wheel", "down down up right")
+	s.tool("xmodmap", "-e", "pointer = 3 2 1")
+	c.input("click", at(to))
+	reached(event("button-press", 1, to), event("release", 1, to))
 	c.Fails("computer_input", args{"action": "click", "x": 5000, "y": 0}, "invalid_request/off_screen")
 }
 

@@ -57,7 +57,10 @@ func newScreen(t *testing.T, geometry string, flags ...string) *session {
 
 func (s *session) withManager() *session {
 	s.T.Helper()
-	s.start(s.Command(harness.Need(s.T, "openbox"), "--sm-disable", "--startup", "touch "+s.Path("managed")))
+	// With only this shortcut, every other key reaches the programs.
+	s.Write("rc.xml", `<openbox_config xmlns="http://openbox.org/3.4/rc"><keyboard>
+<keybind key="W-F2"><action name="GoToDesktop"><to>2</to></action></keybind></keyboard></openbox_config>`)
+	s.start(s.Command(harness.Need(s.T, "openbox"), "--sm-disable", "--config-file", s.Path("rc.xml"), "--startup", "touch "+s.Path("managed")))
 	harness.Eventually(s.T, "the window manager runs", func() bool { return s.Exists("managed") })
 	return s
 }
@@ -85,8 +88,12 @@ func (s *session) start(cmd *exec.Cmd) {
 	cmd.Stderr, cmd.SysProcAttr = log, &syscall.SysProcAttr{Setpgid: true}
 	harness.Check(s.T, cmd.Start())
 	s.T.Cleanup(func() {
-		// Until Wait, the id is still this process's.
-		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM)
+		// Only the X server has files elsewhere to remove. Until Wait, the id is still this process's.
+		signal := syscall.SIGKILL
+		if cmd == s.xServer {
+			signal = syscall.SIGTERM
+		}
+		_ = syscall.Kill(-cmd.Process.Pid, signal)
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGCONT)
 		_ = cmd.Wait()
 		if said, _ := os.ReadFile(log.Name()); s.T.Failed() && len(said) > 0 {
