@@ -67,11 +67,11 @@ func TestElementsAreReadAndOperated(t *testing.T) {
 		{"fill", `combobox "Fruit"`, "Plum", "invalid_request/no_such_option"},
 		{"fill", `button "Greet"`, "x", "invalid_request/unsupported_action"},
 		{"fill", `textbox "Name"`, "a\x00b", "invalid_request/invalid_value"},
-		{"press", `text "Hello`, "", "invalid_request/unsupported_action"},
-		{"click", `button "Locked"`, "", "conflict/target_disabled"},
 	} {
 		c.Fails("computer_act", c.observe("Form").acting(bad.action, bad.element, args{"value": bad.value}), bad.want)
 	}
+	c.Fails("computer_act", c.observe("Form").acting("press", `text "Hello`), "invalid_request/unsupported_action")
+	c.Fails("computer_act", c.observe("Form").acting("click", `button "Locked"`), "conflict/target_disabled")
 
 	c.observe("Form").act("click", `menu "File"`)
 	c.sees("Form", "Export").act("click", `menuitem "Export"`)

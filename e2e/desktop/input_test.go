@@ -51,6 +51,12 @@ func TestThePointerClicksDragsAndScrolls(t *testing.T) {
 	s.tool("xmodmap", "-e", "pointer = 3 2 1")
 	c.input("click", at(to))
 	reached(event("button-press", 1, to), event("release", 1, to))
+	// The window manager looks at each press first, and must lose none of a burst.
+	before := strings.Count(f.fact("pad"), "release")
+	for range 10 {
+		c.input("click", args{"clicks": 3})
+	}
+	harness.Eventually(t, "30 clicks arrive", func() bool { return strings.Count(f.fact("pad"), "release") == before+30 })
 	c.Fails("computer_input", args{"action": "click", "x": 5000, "y": 0}, "invalid_request/off_screen")
 }
 

@@ -12,6 +12,8 @@ from facts import add, note, title
 gi.require_versions({"Gdk": "3.0", "Gtk": "3.0"})
 from gi.repository import Gdk, Gtk
 
+# On a loaded machine, the clicks of a double click may come far apart.
+Gtk.Settings.get_default().props.gtk_double_click_time = 10_000
 window = Gtk.Window(title=title)
 window.connect("destroy", Gtk.main_quit)
 grid = Gtk.Grid(row_spacing=4, column_spacing=8, margin=8)

@@ -4,10 +4,14 @@ import (
 	"context"
 	"image"
 	"slices"
+	"time"
 
 	"github.com/jezek/xgb/xproto"
 	"github.com/jezek/xgb/xtest"
 )
+
+// xThawPatience ends the wait for a button that a person is holding too.
+const xThawPatience = 1500 * time.Millisecond
 
 // X's buttons, among which it counts the wheel's four directions.
 const (
@@ -38,17 +42,30 @@ func (x *xServer) Move(ctx context.Context, to image.Point) error {
 
 // Button ignores the count: X programs tell a double click by its timing.
 func (x *xServer) Button(ctx context.Context, button Button, down bool, _ int) error {
-	kind := byte(xproto.ButtonRelease)
-	if down {
-		kind = xproto.ButtonPress
-	}
+	logical := map[Button]byte{Left: xLeft, Middle: xMiddle, Right: xRight}[button]
 	return x.input(ctx, func() error {
-		physical, err := x.physicalButton(map[Button]byte{Left: xLeft, Middle: xMiddle, Right: xRight}[button])
-		if err == nil {
-			x.fake(kind, physical)
+		physical, err := x.physicalButton(logical)
+		switch {
+		case err != nil:
+		case down:
+			x.fake(xproto.ButtonPress, physical)
+		default:
+			x.release(ctx, logical, physical)
 		}
 		return err
 	})
+}
+
+// release waits until the button counts as up. A window manager freezes the
+// pointer while it looks at a press, and a click queued behind that can be lost.
+func (x *xServer) release(ctx context.Context, logical, physical byte) {
+	x.fake(xproto.ButtonRelease, physical)
+	for start := time.Now(); ctx.Err() == nil && time.Since(start) < xThawPatience; time.Sleep(time.Millisecond) {
+		pointer, err := xproto.QueryPointer(x.conn, x.root).Reply()
+		if err != nil || logical > xWheelDown || pointer.Mask&(xproto.KeyButMaskButton1<<(logical-1)) == 0 {
+			return
+		}
+	}
 }
 
 func (x *xServer) Scroll(ctx context.Context, dx, dy int) error {
@@ -57,13 +74,17 @@ func (x *xServer) Scroll(ctx context.Context, dx, dy int) error {
 			if notches <= 0 {
 				continue
 			}
-			physical, err := x.physicalButton(xWheelUp + byte(direction))
+			logical := xWheelUp + byte(direction)
+			physical, err := x.physicalButton(logical)
 			if err != nil {
 				return err
 			}
 			for range notches {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
 				x.fake(xproto.ButtonPress, physical)
-				x.fake(xproto.ButtonRelease, physical)
+				x.release(ctx, logical, physical)
 			}
 		}
 		return nil
