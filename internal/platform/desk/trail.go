@@ -1,0 +1,138 @@
+package desk
+
+import (
+	"context"
+	"hash/crc32"
+	"iter"
+	"strconv"
+	"strings"
+
+	"gangway/internal/fault"
+)
+
+// hiddenPerElement bounds how many elements a walk passes over for each that it may return.
+const hiddenPerElement = 10
+
+// trailNode is an element on Windows or macOS, where a reference to one is good
+// only in the process that got it. So its Handle is the trail from the application down.
+type trailNode[N any] interface {
+	// mark tells it from its siblings, as far as the system can, and stays the
+	// same when its value changes.
+	mark() string
+	// hidden says that neither it nor its children show. With menus, a closed menu shows.
+	hidden(menus bool) bool
+	describe() (Element, error)
+	children() iter.Seq2[N, error]
+}
+
+// trailSteps names siblings in their order: by mark, and by number among those that share one.
+type trailSteps map[uint32]int
+
+func (s trailSteps) next(mark string) string {
+	sum := crc32.ChecksumIEEE([]byte(mark))
+	s[sum]++
+	return strconv.FormatUint(uint64(sum), 36) + "." + strconv.Itoa(s[sum])
+}
+
+type trailWalk[N trailNode[N]] struct {
+	limits    TreeLimits
+	elements  []Element
+	passed    int
+	truncated bool
+	full      bool
+}
+
+// walkTrails is Tree, for the element that stands for an application.
+func walkTrails[N trailNode[N]](ctx context.Context, app N, limits TreeLimits) ([]Element, bool, error) {
+	walk := trailWalk[N]{limits: limits}
+	err := walk.descend(ctx, app, "", 0)
+	return walk.elements, walk.truncated, err
+}
+
+func (w *trailWalk[N]) descend(ctx context.Context, parent N, trail string, depth int) error {
+	steps := trailSteps{}
+	for child, err := range parent.children() {
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err != nil {
+			return unlessVanished(err)
+		}
+		handle := trail + "/" + steps.next(child.mark())
+		switch {
+		case child.hidden(w.limits.Menus):
+			w.passed++
+			w.full = w.passed > hiddenPerElement*w.limits.Elements
+		case depth >= w.limits.Depth:
+			w.truncated = true
+			return nil
+		case len(w.elements) >= w.limits.Elements:
+			w.full = true
+		default:
+			if err := w.visit(ctx, child, handle, depth); err != nil {
+				return err
+			}
+		}
+		if w.full {
+			w.truncated = true
+			return nil
+		}
+	}
+	return nil
+}
+
+func (w *trailWalk[N]) visit(ctx context.Context, node N, handle string, depth int) error {
+	element, err := describeAt(node, Handle(handle))
+	if err != nil {
+		return unlessVanished(err)
+	}
+	element.Depth = depth
+	w.elements = append(w.elements, element)
+	return w.descend(ctx, node, handle, depth+1)
+}
+
+// unlessVanished lets a walk go on past an element that went away under it.
+func unlessVanished(err error) error {
+	if fault.From(err).Details.Reason == ReasonGone {
+		return nil
+	}
+	return err
+}
+
+func describeAt[N trailNode[N]](node N, handle Handle) (Element, error) {
+	element, err := node.describe()
+	element.Handle = handle
+	characters := 0
+	for offset := range element.Value {
+		if characters++; characters > MaxValue {
+			element.Value = strings.Clone(element.Value[:offset])
+			break
+		}
+	}
+	return element, err
+}
+
+// followTrail finds the element that walkTrails gave a handle. It fails once
+// ctx has ended, so that an abandoned search never leads to a late action.
+func followTrail[N trailNode[N]](ctx context.Context, app N, handle Handle) (node N, err error) {
+	node = app
+	for step := range strings.SplitSeq(strings.TrimPrefix(string(handle), "/"), "/") {
+		if node, err = childAt(ctx, node, step); err != nil {
+			break
+		}
+	}
+	return node, err
+}
+
+func childAt[N trailNode[N]](ctx context.Context, parent N, step string) (none N, _ error) {
+	steps := trailSteps{}
+	for child, err := range parent.children() {
+		if err == nil {
+			err = ctx.Err()
+		}
+		if err != nil || steps.next(child.mark()) == step {
+			return child, err
+		}
+	}
+	return none, ElementGone()
+}
