@@ -19,7 +19,7 @@ import (
 )
 
 // RingCommand is the hidden command that runs [ServeRing].
-const RingCommand = "pointer-ring"
+const RingCommand = desk.RingCommand
 
 const (
 	ringWatchInterval = 100 * time.Millisecond

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"gangway/internal/fault"
+	"gangway/internal/platform/proc"
 )
 
 // These tests use the real pointer and keyboard. scripts/test-wine runs them on a display of their own.
@@ -40,13 +41,15 @@ func openForm(t *testing.T) *form {
 	desktop, err := Open(t.Context())
 	f := &form{T: t, Desktop: desktop}
 	f.check(err)
-	f.start(formURL)
-	f.until("the form", func() bool { f.window = findWindow(formClass); return f.window != 0 })
+	f.check(f.Launch(t.Context(), Launch{Executable: f.self(), Target: formURL}))
+	f.until("the form", func() bool { f.window = findWindow(formClass); return f.window.text("GetWindowTextW") == "ready" })
 	t.Cleanup(func() {
+		if t.Failed() {
+			f.check(f.Button(context.Background(), Left, false, 1))
+		}
 		f.command(closeID)
 		f.until("the form to close", func() bool { return findWindow(formClass) == 0 })
 	})
-	f.reports("ready")
 	f.activate()
 	return f
 }
@@ -58,10 +61,10 @@ func (f *form) check(err error) {
 	}
 }
 
-func (f *form) start(target string) {
+func (f *form) self() string {
 	self, err := os.Executable()
 	f.check(err)
-	f.check(f.Launch(f.Context(), Launch{Executable: self, Target: target}))
+	return self
 }
 
 func (f *form) command(id uintptr) { call(user32, "PostMessageW", uintptr(f.window), 0x111, id, 0) }
@@ -76,6 +79,7 @@ func (f *form) until(what string, holds func() bool) {
 }
 
 func (f *form) listed() App {
+	f.Helper()
 	apps, err := f.Running(f.Context())
 	f.check(err)
 	at := slices.IndexFunc(apps, func(app App) bool { return app.PID == int(f.window.owner()) })
@@ -148,14 +152,14 @@ func TestWindowsShell(t *testing.T) {
 	if err != nil || !slices.Contains(programs, Program{ID: "Gangway tëst", Name: "Gangway tëst", Path: shortcut}) {
 		t.Errorf("installed: %v, %v", programs, err)
 	}
-	// Wine has no folder of Store applications, but lists any other in the same way.
+	// Store applications are listed in this way, which Wine lacks.
 	names, err := inApartment(t.Context(), shellThread, func(a *apartment) (names []string, _ error) {
 		for _, item := range a.shellItems(menu) {
 			names = append(names, itemName(item, nameForParsing))
 		}
 		return names, nil
 	})
-	if err != nil || !slices.Contains(names, "Gangway tëst.lnk") {
+	if err != nil || !underWine() && !slices.Contains(names, "Gangway tëst.lnk") {
 		t.Errorf("the shell lists %q, %v", names, err)
 	}
 	system, err := windows.GetSystemDirectory()
@@ -223,7 +227,11 @@ func TestWindowsRing(t *testing.T) {
 	atRest, pressed := blank.Add(image.Pt(27, 0)), blank.Add(image.Pt(18, 0))
 	f.until("the form's colour", func() bool { return f.colourAt(atRest) == background })
 	f.check(f.Move(t.Context(), f.centreOf(saveID)))
-	f.start(ringURL)
+	lifeline, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	f.check(err)
+	defer lifeline.Close()
+	_, err = proc.Detach(f.self(), []string{RingCommand}, lifeline)
+	f.check(err)
 	f.until("the ring", func() bool { return f.colourAt(f.centreOf(saveID).Add(image.Pt(27, 0))) == testRing.Color })
 	f.check(f.Move(t.Context(), blank))
 	f.until("the ring to follow", func() bool { return f.colourAt(atRest) == testRing.Color })

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"iter"
@@ -133,25 +134,33 @@ func (n *uiaNode) children() iter.Seq2[*uiaNode, error] {
 	return func(yield func(*uiaNode, error) bool) {
 		u := n.uia
 		child, err := u.get(u.walker, walkerFirstChildBuildCache, n.element.address(), u.request.address())
+		// Wine cannot keep a walk to the controls.
+		if errors.Is(err, errNotImplemented) && u.walkView(automationRawViewCondition) == nil {
+			child, err = u.get(u.walker, walkerFirstChildBuildCache, n.element.address(), u.request.address())
+		}
 		for child != nil {
 			if !yield(&uiaNode{uia: u, element: child}, nil) {
 				return
 			}
 			child, err = u.get(u.walker, walkerNextSiblingBuildCache, child.address(), u.request.address())
 		}
-		if err != nil {
-			yield(nil, explained(err, "listing its elements"))
+		// Applications fail in many ways for one element, which should not cost the rest of the tree.
+		if errors.Is(err, errTimeout) {
+			yield(nil, notAnswering())
 		}
 	}
 }
 
 func (u *automation) roots(yield func(*uiaNode, error) bool) {
 	for _, w := range u.windows {
-		element, err := u.get(u.client, automationElementFromHandleBuildCache, uintptr(w), u.request.address())
-		if element == nil && (err == nil || !windows.IsWindow(windows.HWND(w))) {
+		element, err := u.get(u.client, automationElementFromHandle, uintptr(w))
+		if element != nil {
+			element, err = u.get(element, elementBuildUpdatedCache, u.request.address())
+		}
+		if element == nil && (err == nil || !errors.Is(err, errTimeout) && (!w.ordinary() || !windows.IsWindow(windows.HWND(w)))) {
 			continue
 		}
-		if !yield(&uiaNode{uia: u, element: element, root: w}, explained(err, "listing its elements")) {
+		if !yield(&uiaNode{uia: u, element: element, root: w}, explained(err, "a tree")) {
 			return
 		}
 	}
@@ -186,7 +195,7 @@ func (n *uiaNode) describe() (Element, error) {
 		element.Value, err = n.text()
 	}
 	// An element that will not give its value is still worth listing.
-	if err == errTimeout || err == errNotAvailable { //nolint:errorlint // They are never wrapped.
+	if errors.Is(err, errTimeout) || errors.Is(err, errNotAvailable) {
 		return element, explained(err, "reading")
 	}
 	return element, nil

@@ -18,9 +18,10 @@ import (
 // The test binary is also the application under test, and the ring's process.
 const (
 	formURL = "test:form?name=Zoë 你好&b=c\\"
-	ringURL = "test:ring"
 
 	nameID, passwordID, saveID, agreeID, hangID, closeID = 101, 102, 103, 104, 105, 106
+
+	buttonControl, editControl, textControl, windowControl = 50000, 50004, 50020, 50032
 )
 
 var testRing = Ring{Color: color.RGBA{R: 255, B: 200, A: 255}, Size: 60}
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 	switch strings.Join(os.Args[1:], "|") {
 	case formURL:
 		runForm()
-	case ringURL:
+	case RingCommand:
 		runRing()
 	default:
 		m.Run()
@@ -64,6 +65,7 @@ func control(form window, id uintptr) window {
 // runForm shows a form whose title tells the last thing that happened to it.
 func runForm() {
 	runtime.LockOSThread()
+	call(windows.NewLazySystemDLL("kernel32.dll"), "FreeConsole")
 	class := struct {
 		style      uint32
 		procedure  uintptr
@@ -75,6 +77,7 @@ func runForm() {
 	call(user32, "RegisterClassW", uintptr(unsafe.Pointer(&class)))
 	const overlapped, child, visible, masked, checkBox = 0x00CF0000, 0x40000000, 0x10000000, 0x20, 3
 	form := call(user32, "CreateWindowExW", 0, uintptr(class.name), uintptr(wide("starting")), overlapped|visible, 100, 100, 500, 400, 0, 0, 0, 0)
+	provide(window(form), windowControl)
 	for row, c := range []struct {
 		class, text string
 		style, id   uintptr
@@ -82,7 +85,8 @@ func runForm() {
 		{"Static", "Name", visible, 0}, {"Edit", "", visible | 0x80, nameID}, {"Edit", "hunter2", visible | masked, passwordID},
 		{"Button", "Save", visible, saveID}, {"Button", "Agree", visible | checkBox, agreeID}, {"Button", "Unseen", 0, 0},
 	} {
-		call(user32, "CreateWindowExW", 0, uintptr(wide(c.class)), uintptr(wide(c.text)), child|c.style, 10, uintptr(10+40*row), 250, 30, form, c.id, 0, 0)
+		made := call(user32, "CreateWindowExW", 0, uintptr(wide(c.class)), uintptr(wide(c.text)), child|c.style, 10, uintptr(10+40*row), 250, 30, form, c.id, 0, 0)
+		provide(window(made), map[string]uint64{"Static": textControl, "Edit": editControl, "Button": buttonControl}[c.class])
 	}
 	call(user32, "SetWindowTextW", form, uintptr(wide("ready")))
 	var message [6]uint64
@@ -99,6 +103,8 @@ func formProcedure(form window, message uint32, w, l uintptr) uintptr {
 	}
 	held := func(key uintptr) bool { return int16(call(user32, "GetKeyState", key)) < 0 }
 	switch {
+	case message == 0x3D && underWine():
+		return answerGetObject(w, l)
 	case message == 0x111 && w == saveID:
 		return report("saved %s", control(form, nameID).text("GetWindowTextW"))
 	case message == 0x111 && w == hangID:

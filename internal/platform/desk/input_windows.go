@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unsafe"
+
+	"gangway/internal/fault"
 )
 
 const (
@@ -153,11 +155,13 @@ func (win32) Type(ctx context.Context, text string) error {
 	if err := mayControl(foregroundWindow().owner()); err != nil {
 		return err
 	}
-	for _, char := range text {
+	for offset, char := range text {
 		if err := pause(ctx, keyInterval); err != nil {
 			return err
 		}
-		if err := send(typed(char)...); err != nil {
+		if err := send(typed(char)...); err != nil && offset > 0 {
+			return fault.From(err).AfterSideEffects()
+		} else if err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,9 @@ import (
 	"math"
 )
 
+// RingCommand is the first argument of the process that shows the ring.
+const RingCommand = "pointer-ring"
+
 // Ring is the look of the ring that follows the pointer.
 type Ring struct {
 	// Color is opaque.

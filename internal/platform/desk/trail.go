@@ -112,6 +112,15 @@ func describeAt[N trailNode[N]](node N, handle Handle) (Element, error) {
 	return element, err
 }
 
+// elementAt is Element, for the element that stands for an application.
+func elementAt[N trailNode[N]](ctx context.Context, app N, handle Handle) (Element, error) {
+	node, err := followTrail(ctx, app, handle)
+	if err != nil {
+		return Element{}, err
+	}
+	return describeAt(node, handle)
+}
+
 // followTrail finds the element that walkTrails gave a handle. It fails once
 // ctx has ended, so that an abandoned search never leads to a late action.
 func followTrail[N trailNode[N]](ctx context.Context, app N, handle Handle) (node N, err error) {

@@ -19,21 +19,24 @@ const (
 
 // Places in the method tables of UIAutomationClient.h.
 const (
-	automationElementFromHandleBuildCache = 10
-	automationControlViewWalker           = 14
-	automationCreateCacheRequest          = 20
-	automationPutAutoSetFocus             = 59
-	automationPutConnectionTimeout        = 61
-	automationPutTransactionTimeout       = 63
-	requestAddProperty                    = 3
-	walkerFirstChildBuildCache            = 10
-	walkerNextSiblingBuildCache           = 12
-	elementSetFocus                       = 3
-	elementCurrentPropertyValueEx         = 11
-	elementCachedPropertyValueEx          = 13
-	elementCurrentPatternAs               = 14
-	textDocumentRange                     = 7
-	rangeGetText                          = 12
+	automationElementFromHandle     = 6
+	automationCreateTreeWalker      = 13
+	automationRawViewCondition      = 17
+	automationControlViewCondition  = 18
+	automationCreateCacheRequest    = 20
+	automationPutAutoSetFocus       = 59
+	automationPutConnectionTimeout  = 61
+	automationPutTransactionTimeout = 63
+	requestAddProperty              = 3
+	walkerFirstChildBuildCache      = 10
+	walkerNextSiblingBuildCache     = 12
+	elementSetFocus                 = 3
+	elementBuildUpdatedCache        = 9
+	elementCurrentPropertyValueEx   = 11
+	elementCachedPropertyValueEx    = 13
+	elementCurrentPatternAs         = 14
+	textDocumentRange               = 7
+	rangeGetText                    = 12
 	// patternAct is Invoke, Toggle, Select, Expand or SetValue.
 	patternAct          = 3
 	patternCollapse     = 4
@@ -106,7 +109,7 @@ func (u *automation) connect() (err error) {
 	_ = u.client.call(automationPutAutoSetFocus, 0)
 	_ = u.client.call(automationPutConnectionTimeout, uintptr(answerLimit.Milliseconds()))
 	_ = u.client.call(automationPutTransactionTimeout, uintptr(answerLimit.Milliseconds()))
-	if u.walker, err = u.get(u.client, automationControlViewWalker); err != nil {
+	if err := u.walkView(automationControlViewCondition); err != nil {
 		return err
 	}
 	if u.request, err = u.get(u.client, automationCreateCacheRequest); err != nil {
@@ -118,6 +121,15 @@ func (u *automation) connect() (err error) {
 		}
 	}
 	return nil
+}
+
+func (u *automation) walkView(view int) error {
+	condition, err := u.get(u.client, view)
+	if err != nil {
+		return err
+	}
+	u.walker, err = u.get(u.client, automationCreateTreeWalker, condition.address())
+	return err
 }
 
 // explained turns a failure of UI Automation into what a caller can act on.
@@ -134,7 +146,7 @@ func explained(err error, action string) error {
 	case errNotImplemented, errNoInterface, errNoMember, errNotSupported, errNotEnabled, errInvalidOperation, errInvalidArgument:
 		return Unsupported(action).WithCause(err)
 	default:
-		return fault.New(fault.ExecutionFailed, "accessibility_failed", "The application failed at %s: %v.", action, code).
+		return fault.New(fault.ExecutionFailed, "accessibility_failed", "The application failed when asked for %s: %v.", action, code).
 			WithHint("Call computer_observe to see where things stand.")
 	}
 }
@@ -148,13 +160,7 @@ func (win32) Tree(ctx context.Context, app App, limits TreeLimits) ([]Element, b
 }
 
 func (win32) Element(ctx context.Context, app App, handle Handle) (Element, error) {
-	return automate(ctx, app, func(root *uiaNode) (Element, error) {
-		node, err := followTrail(ctx, root, handle)
-		if err != nil {
-			return Element{}, err
-		}
-		return describeAt(node, handle)
-	})
+	return automate(ctx, app, func(root *uiaNode) (Element, error) { return elementAt(ctx, root, handle) })
 }
 
 func operate(ctx context.Context, app App, handle Handle, action string, do func(*uiaNode) error) error {
