@@ -36,22 +36,30 @@ func (o *object) call(method int, args ...uintptr) error {
 }
 
 // apartment is one thread's use of COM. It releases every object at its end.
-type apartment struct{ objects []*object }
+type apartment struct {
+	entered bool
+	objects []*object
+}
 
+// inApartment returns before the objects are released, which can wait on the application too.
 func inApartment[T any](ctx context.Context, model uint32, work func(*apartment) (T, error)) (T, error) {
+	var a apartment
 	return onThread(ctx, func() (none T, _ error) {
 		if err := checked(call(ole32, "CoInitializeEx", 0, uintptr(model))); err != nil {
 			return none, err
 		}
-		defer windows.CoUninitialize()
-		var a apartment
-		defer func() {
-			for _, o := range slices.Backward(a.objects) {
-				_ = o.call(methodRelease) // It returns a count.
-			}
-		}()
+		a.entered = true
 		return work(&a)
-	})
+	}, a.leave)
+}
+
+func (a *apartment) leave() {
+	for _, o := range slices.Backward(a.objects) {
+		_ = o.call(methodRelease) // It returns a count.
+	}
+	if a.entered {
+		windows.CoUninitialize()
+	}
 }
 
 // receive calls something that gives an object through its last argument. A

@@ -19,7 +19,8 @@ const (
 
 // onThread runs work on one system thread. A call into a hung application
 // cannot be interrupted, so when ctx ends the work is left to finish unheard.
-func onThread[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {
+// Nobody waits for what the thread does afterwards.
+func onThread[T any](ctx context.Context, work func() (T, error), afterwards ...func()) (none T, _ error) {
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
@@ -31,6 +32,9 @@ func onThread[T any](ctx context.Context, work func() (T, error)) (none T, _ err
 		var err error
 		result, err = work()
 		done <- err
+		for _, finish := range afterwards {
+			finish()
+		}
 	}()
 	select {
 	case err := <-done:
