@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
@@ -28,9 +29,13 @@ func TestAHungPageIsReportedAndTheNextCallWorks(t *testing.T) {
 			}
 		})
 		d.mux.HandleFunc("/now", func(http.ResponseWriter, *http.Request) { close(hung) })
-		tab := d.open(`<h1>Still here</h1><script>fetch('/when').then(() => {
+		html := `<h1>Still here</h1><script>fetch('/when').then(() => {
 			const notice = new XMLHttpRequest(); notice.open('GET', '/now', false); notice.send(); for (;;);
-		})</script>`)
+		})</script>`
+		if d.way == "endpoint" { // It is the managed way's engine, so here a frame hangs instead.
+			html = `<iframe src="` + d.otherPage(html) + `"></iframe>`
+		}
+		tab := d.open(html)
 		close(hang)
 		<-hung
 		d.Fails("browser_read", args{"tab_id": tab}, "timeout/page_hung")
@@ -42,6 +47,21 @@ func TestAHungPageIsReportedAndTheNextCallWorks(t *testing.T) {
 			t.Errorf("then read %q", got)
 		}
 	})
+}
+
+func TestASlowServerIsNoHang(t *testing.T) {
+	t.Parallel()
+	d := oneWay(t)
+	d.mux.HandleFunc("/slow", func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-time.After(12 * time.Second): // Longer than a page may be silent.
+			fmt.Fprint(w, "<title>At last</title>")
+		case <-r.Context().Done():
+		}
+	})
+	if tab := d.openURL(d.origin + "/slow"); len(d.tabs("At last")) != 1 {
+		t.Errorf("%s did not load: %+v", tab, d.tabs(d.origin))
+	}
 }
 
 func TestAnEndpointsCrashedPageAndClosedBrowserAreReported(t *testing.T) {

@@ -6,6 +6,7 @@ package browser_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,6 +60,8 @@ func TestMain(m *testing.M) {
 	if suite.dir, err = os.MkdirTemp("", "browser"); err != nil {
 		panic(err)
 	}
+	// Several tests only wait out a limit. The command line can still override this.
+	_ = flag.Set("test.parallel", "6")
 	m.Run()
 	var ending sync.WaitGroup
 	for _, cleanup := range suite.cleanups {

@@ -68,8 +68,10 @@ type pulse struct {
 	session *devtools.Session
 	// The browser holds commands back while it waits for a new document.
 	navigating atomic.Bool
+	// setOut is when that wait last began, in Unix nanoseconds.
+	setOut     atomic.Int64
 	dialogOpen atomic.Bool
-	// stirred is when a dialog last closed or a script was stopped, in Unix nanoseconds.
+	// stirred is when a dialog last closed or a script was stopped, likewise.
 	stirred atomic.Int64
 	frames  sync.Map
 }
@@ -77,8 +79,8 @@ type pulse struct {
 func newPulse(session *devtools.Session, id target.ID) *pulse {
 	p := &pulse{session: session}
 	navigating := func(frame cdp.FrameID, is bool) {
-		if string(frame) == string(id) {
-			p.navigating.Store(is)
+		if string(frame) == string(id) && !p.navigating.Swap(is) && is {
+			p.setOut.Store(time.Now().UnixNano())
 		}
 	}
 	devtools.On(session, cdppage.FrameStartedNavigating, func(e cdppage.EventFrameStartedNavigating) { navigating(e.FrameID, true) })
@@ -130,6 +132,10 @@ func (t *Tab) watchPulse(ctx context.Context, end context.CancelCauseFunc) {
 func (t *Tab) ping(p *pulse) error {
 	sent := time.Now().UnixNano()
 	if p.navigating.Load() || answers(p.session, runtime.CommandGetIsolateID, hangAfter) {
+		return nil
+	}
+	// A ping that crossed the news of a navigation was held back like any command.
+	if after := time.Duration(p.setOut.Load() - sent); after > 0 && after < hangAfter/4 {
 		return nil
 	}
 	c := t.tab.browser

@@ -1,0 +1,66 @@
+//go:build hosts
+
+package browser_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"gangway/e2e/harness"
+)
+
+func TestTwoServersOnOneWorkspaceBothNavigate(t *testing.T) {
+	eachWay(t, func(t *testing.T, d *driver) {
+		servers := []*harness.Server{d.Server, d.Machine.Start()}
+		tabs := []string{d.open(""), d.open("")}
+		var calls sync.WaitGroup
+		for i, s := range servers {
+			calls.Go(func() {
+				if reply := s.Call("browser_act", args{"tab_id": tabs[i], "action": "navigate", "url": d.page(fmt.Sprintf("<h1>Page %d</h1>", i))}); reply.IsError {
+					t.Errorf("server %d: %s", i, reply.JSON)
+				}
+			})
+		}
+		calls.Wait()
+		for i, tab := range tabs {
+			if got := servers[1-i].OK("browser_read", args{"tab_id": tab}).Text; !strings.Contains(got, fmt.Sprintf("Page %d", i)) {
+				t.Errorf("the other server read %q in tab %d", got, i)
+			}
+		}
+	})
+}
+
+func TestATabIsTheSameThroughAGateway(t *testing.T) {
+	d := oneWay(t)
+	gateway := harness.NewMachine(t).Gateway()
+	gateway.Enrol("only", d.Machine)
+	remote := d.Machine.Dial(gateway.URL, gateway.Token("owner"))
+	tab := remote.OK("browser_tabs", args{"action": "open", "url": d.page("<h1>From afar</h1>")}).Field("tab_id")
+	d.closeLater(tab)
+	if got := d.OK("browser_read", args{"tab_id": tab}).Text; !strings.Contains(got, "From afar") {
+		t.Errorf("read %q", got)
+	}
+	if picture, ok := remote.OK("browser_screenshot", args{"tab_id": tab}).Content[0].(*mcp.ImageContent); !ok || !strings.HasPrefix(string(picture.Data), "\x89PNG") {
+		t.Error("no picture came through")
+	}
+}
+
+func TestAWindowThatAPageOpensIsListedWithItsOpener(t *testing.T) {
+	eachWay(t, func(t *testing.T, d *driver) {
+		popup := d.page(`<title>Sign in</title><button onclick="window.close()">Done</button>`)
+		tab := d.open(`<button onclick="window.open('` + popup + `', 'login', 'width=400,height=300')">Open</button>`)
+		d.OK("browser_act", args{"tab_id": tab, "action": "click", "text": "Open"})
+		harness.Eventually(t, "the window is listed", func() bool { return len(d.tabs(popup)) == 1 })
+		window := d.tabs(popup)[0]
+		if d.closeLater(window.ID); window.Opener != tab {
+			t.Errorf("listed %+v, opened by %s", window, tab)
+		}
+		d.OK("browser_act", args{"tab_id": window.ID, "action": "click", "text": "Done"})
+		harness.Eventually(t, "the window has closed itself", func() bool { return len(d.tabs(popup)) == 0 })
+		d.Fails("browser_read", args{"tab_id": window.ID}, "not_found/tab_closed")
+	})
+}
