@@ -38,6 +38,10 @@ func TestAHungPageIsReportedAndTheNextCallWorks(t *testing.T) {
 		tab := d.open(html)
 		close(hang)
 		<-hung
+		if d.way == "endpoint" { // A read goes on without the frame until its script is stopped.
+			harness.Eventually(t, "the frame can be read", func() bool { return strings.Contains(d.Call("browser_read", args{"tab_id": tab}).Text, "Still here") })
+			return
+		}
 		d.Fails("browser_read", args{"tab_id": tab}, "timeout/page_hung")
 		if d.way == "extension" { // It cannot stop a script.
 			d.OK("browser_tabs", args{"action": "close", "tab_id": tab})

@@ -38,7 +38,7 @@ func TestATabIsTheSameThroughAGateway(t *testing.T) {
 	d := oneWay(t)
 	gateway := harness.NewMachine(t).Gateway()
 	gateway.Enrol("only", d.Machine)
-	remote := d.Machine.Dial(gateway.URL, gateway.Token("owner"))
+	remote := d.Machine.Dial(gateway.Origin+"/mcp", gateway.Token("owner"))
 	tab := remote.OK("browser_tabs", args{"action": "open", "url": d.page("<h1>From afar</h1>")}).Field("tab_id")
 	d.closeLater(tab)
 	if got := d.OK("browser_read", args{"tab_id": tab}).Text; !strings.Contains(got, "From afar") {

@@ -105,6 +105,8 @@ func launchFlags(choice browser.Choice, profile string) []string {
 		"--disable-background-networking", "--disable-sync", "--window-size=1280,900",
 		// A tab that is driven from behind another must keep working.
 		"--disable-background-timer-throttling", "--disable-backgrounding-occluded-windows", "--disable-renderer-backgrounding",
+		// These load pages of the browser's own into every window, which slows the first tab.
+		"--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI",
 		// With a keyring, logins would be lost whenever a host starts Gangway without the session bus.
 		"--password-store=basic",
 	}
