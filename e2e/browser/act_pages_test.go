@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"gangway/e2e/harness"
 	"gangway/internal/browser/act"
 )
 
@@ -139,6 +140,17 @@ func TestFilesAreUploaded(t *testing.T) {
 		u.refused("upload", args{"css": "#files", "paths": []string{"folder"}}, "invalid_request/not_a_file")
 		u.refused("upload", args{"css": "#files", "paths": []string{filepath.Join(d.Machine.State, "browser", "tabs.json")}}, "policy_denied/reserved_path")
 	})
+}
+
+func TestAnAccentedFileIsUploadedThoughTheHostSetsNoLocale(t *testing.T) {
+	harness.Need(t, "chromium")
+	m := harness.NewMachine(t)
+	m.Env = append(m.Env, "LANG=")
+	t.Cleanup(func() { harness.Check(t, stopSupervisor(m.State)) })
+	m.Write("Zoë.txt", "accented")
+	u := newDriver(t, m, "alone", managedKeys()).use(`<input type=file onchange="this.files[0].text().then(log)">` + logPage)
+	u.do("upload", args{"css": "input", "paths": []string{"Zoë.txt"}})
+	u.sees("accented")
 }
 
 func TestDownloadsAreSavedInTheWorkspace(t *testing.T) {

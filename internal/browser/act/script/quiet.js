@@ -9,7 +9,8 @@ import { nextFrame } from "./aim.js";
  */
 export async function quiet(limit) {
   const end = performance.now() + limit;
-  let stirred = false;
+  /** @type {boolean} */
+  let stirred;
   const stir = () => (stirred = true);
   const observer = new MutationObserver(stir);
   const trees = roots();
