@@ -77,13 +77,18 @@ func TestThePersonStaysInChargeOfTheExtension(t *testing.T) {
 	}
 	d.Fails("browser_read", args{"tab_id": own("chrome://version/")}, "permission_denied/page_restricted")
 	d.Fails("browser_tabs", args{"action": "open", "url": d.serve("/login", "<input>")}, "permission_denied/page_restricted")
-	inbox := d.page("<h1>My inbox</h1>")
+	inbox := d.page(`<h1>My inbox</h1><button onclick="this.textContent = 'Archived'">Archive</button>`)
 	readsInbox := func(tabID string) {
 		harness.Eventually(t, "the tab is read", func() bool {
 			return strings.Contains(d.OK("browser_read", args{"tab_id": tabID}).Text, "My inbox")
 		})
 	}
-	readsInbox(own(inbox))
+	behind := own(inbox)
+	own(d.page("What the person looks at"))
+	readsInbox(behind)
+	if got := d.OK("browser_act", args{"tab_id": behind, "action": "click", "text": "Archive", "wait_ms": 40000}); !strings.Contains(got.JSON, "Archived") {
+		t.Errorf("a click in a tab behind: %s", got.JSON)
+	}
 	expectState("in_control", 0)
 
 	harness.Check(t, everyday.Press(t.Context(), "stop"))

@@ -52,7 +52,7 @@ func (b *Browser) InPopup(ctx context.Context, body string) (string, error) {
 		return "", err
 	}
 	defer func() {
-		_ = devtools.Do(ctx, b.Browser(), target.CloseTarget, target.CloseTargetParams{TargetID: created.TargetID})
+		_ = devtools.Do(ctx, b.Browser(), target.CloseTarget, target.CloseTargetParams(created))
 	}()
 	popup, err := b.Attach(ctx, created.TargetID)
 	if err != nil {
