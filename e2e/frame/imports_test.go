@@ -26,7 +26,7 @@ var layers = [][]string{
 	{"health"},
 	{"task"},
 	{"advisor", "run", "worker"},
-	{"agent", "approval", "browser", "change", "confine", "content", "daemon", "desktop", "git", "hostconfig", "job", "lease", "patch", "pdf", "project", "search", "shell", "secret", "upload", "worktree"},
+	{"agent", "approval", "browser", "change", "confine", "content", "daemon", "desktop", "git", "hostconfig", "job", "lease", "patch", "pdf", "plugin", "project", "search", "shell", "secret", "upload", "worktree"},
 	{"config", "store"},
 	{"identity", "workspace"},
 	{"charset", "policy", "screen", "tomltext"},
@@ -38,7 +38,7 @@ var layers = [][]string{
 var soleUsers = map[string][]string{
 	"database/sql":                           {"store"},
 	"github.com/ncruces/go-sqlite3":          {"store"},
-	"github.com/modelcontextprotocol/go-sdk": {"mcpserver", "cli"},
+	"github.com/modelcontextprotocol/go-sdk": {"mcpserver", "cli", "plugin"},
 	"github.com/nats-io":                     {"remote/relay"},
 	"gangway/internal/tools":                 {"app"},
 }

@@ -120,6 +120,7 @@ func (d *document) checkValues() error {
 	check(checkPatterns(d.Secrets.Allow), "secrets", "allow")
 	check(checkPatterns(d.Protected.Deny), "protected", "deny")
 	check(checkPatterns(d.Protected.Allow), "protected", "allow")
+	d.checkPlugins(check)
 	d.Sandbox.check(check)
 	d.Uploads.check(check)
 	d.Browser.check(check)

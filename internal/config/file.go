@@ -30,6 +30,7 @@ type File struct {
 	LogLevel   string               `toml:"log_level"`
 	Workspaces map[string]Workspace `toml:"workspaces"`
 	Commands   map[string]Command   `toml:"commands"`
+	Plugins    map[string]Plugin    `toml:"plugins"`
 	Secrets    Secrets              `toml:"secrets"`
 	Protected  Protected            `toml:"protected"`
 	Sandbox    Sandbox              `toml:"sandbox"`

@@ -54,6 +54,7 @@ type Settings struct {
 	NoWorkspace error
 	Rules       workspace.Rules
 	Commands    map[string]Command
+	Plugins     map[string]Plugin
 	Sandbox     Sandbox
 	Approval    Approval
 	Uploads     Uploads
@@ -94,6 +95,7 @@ func Load(flags Flags) (*Settings, error) {
 		Agents: doc.Agents, OAuth: doc.OAuth, Serve: doc.serve(flags.Env, places), preparations: map[string]Preparation{},
 	}
 	settings.Browser = doc.browser(places)
+	settings.Plugins = doc.plugins(places)
 	settings.Approval = doc.Approval
 	settings.Service = doc.service(places)
 	settings.takeRole(flags, doc)
