@@ -18,6 +18,7 @@ import (
 // its own layer and those below.
 var layers = [][]string{
 	{"cli"},
+	{"dashboard"},
 	{"app"},
 	{"remote"},
 	{"mcpserver", "tools"},

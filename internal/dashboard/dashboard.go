@@ -1,0 +1,2 @@
+// Package dashboard shows what Gangway did and does, as read-only pages.
+package dashboard
