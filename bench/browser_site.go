@@ -42,8 +42,9 @@ form.onsubmit = async (event) => { event.preventDefault(); found.innerHTML = awa
 		return "<p>Price: " + html.EscapeString(r.PathValue("id")) + "9 euros</p><button>Buy</button>"
 	})
 
+	// The button is next to the number, so that one search by either server shows both.
 	page("/orders", "Orders", fixed(`<p role=status id=note></p><table onclick="note.textContent = 'Shipped number ' + event.target.closest('tr').rowIndex">
-<tr><th>Order<th>Item<th>Total<th>`+repeated(5000, "<tr><td>Order %d<td>Lamp<td>%[1]d.00<td><button>Ship</button>")+"</table>"))
+<tr><th>Order<th><th>Item<th>Total`+repeated(5000, "<tr><td>Order %d<td><button>Ship</button><td>Lamp<td>%[1]d.00")+"</table>"))
 
 	page("/checkout", "Checkout", func(r *http.Request) string {
 		return `<iframe title=Payment src="http://` + strings.Replace(r.Host, "127.0.0.1", "localhost", 1) + `/till"></iframe>`

@@ -128,7 +128,7 @@ func (u *browserUser) find(role, name string) string {
 // findInRow gives the ref of the element that follows a text, from a search.
 func (u *browserUser) findInRow(text, role, name string) string {
 	tool, arguments := u.search(text)
-	return u.look(text+`\b(?s:.*?)`+fmt.Sprintf(u.ref, role, name), tool, arguments)
+	return u.look(`\n .*`+text+`\b(?s:.*?)`+fmt.Sprintf(u.ref, role, name), tool, arguments)
 }
 
 // read requires a text that only reading the page would find.

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// changeBytes bounds the lines that differ, and pageBytes the start of a new page.
+	// changeBytes bounds the lines that differ, or those of a new page.
 	changeBytes = 2 << 10
-	pageBytes   = 4 << 10
+	// glimpseBytes is all that is shown of a longer page, since the caller will read that anyway.
+	glimpseBytes = 100
 	// fewRemoved is how many removals are worth listing. They cannot be acted on.
 	fewRemoved = 5
 )
@@ -21,7 +22,7 @@ type Change struct {
 	// URL and Title are masked, and empty if they are as before.
 	URL, Title string
 	// Text is the lines that came (+), changed or moved (~) and went (-).
-	// For a new document, it is the start of the snapshot.
+	// For a new document, it is the snapshot without the site's menus, or only its start if it is long.
 	Text string
 	// Errors counts the console's new errors.
 	Errors int
@@ -45,7 +46,7 @@ func (s *Snapshot) Since(before *Snapshot) (change Change) {
 		change.Title = clip(s.Title, longestName)
 	}
 	if before == nil || s.world != before.world {
-		change.Text = bounded(len(s.nodes), pageBytes, func(i int) string { return s.nodes[i].indented(brief) })
+		change.Text = overview(s.nodes)
 		change.Errors = s.errors
 		return change
 	}
@@ -53,13 +54,46 @@ func (s *Snapshot) Since(before *Snapshot) (change Change) {
 	return change
 }
 
-// bounded joins as many of count lines as fit, and says how many did not.
-func bounded(count, limit int, line func(int) string) string {
+// overview folds what surrounds the main content, which is much the same on all of a site's pages.
+func overview(nodes []node) string {
+	hasMain := slices.ContainsFunc(nodes, func(n node) bool { return n.Role == "main" })
+	var lines, folded []string
+	size, inMain := 0, false
+	for i := 0; i < len(nodes); i++ {
+		n := nodes[i]
+		if n.Depth == 0 {
+			inMain = n.Role == "main"
+		}
+		switch {
+		case n.Depth == 0 && inMain && n.Name == "":
+		case n.Depth == 0 && hasMain && slices.Contains([]string{"banner", "navigation", "complementary", "contentinfo"}, n.Role):
+			folded = append(folded, n.ref+" "+n.Role)
+			for i+1 < len(nodes) && nodes[i+1].Depth > 0 {
+				i++
+			}
+		default:
+			if inMain && n.Depth > 0 {
+				n.Depth--
+			}
+			lines = append(lines, n.indented(terse))
+			size += len(lines[len(lines)-1])
+		}
+	}
+	if size > changeBytes {
+		return bounded(lines, max(glimpseBytes, len(lines[0])))
+	}
+	if len(folded) > 0 {
+		lines = append(lines, "… not shown: "+strings.Join(folded, ", "))
+	}
+	return strings.TrimSuffix(strings.Join(lines, ""), "\n")
+}
+
+// bounded joins as many lines as fit, and says how many did not.
+func bounded(lines []string, limit int) string {
 	var out strings.Builder
-	for i := range count {
-		next := line(i)
+	for i, next := range lines {
 		if out.Len()+len(next) > limit {
-			return fmt.Sprintf("%s… %d more lines: browser_read", &out, count-i)
+			return fmt.Sprintf("%s… %d more lines: browser_read", &out, len(lines)-i)
 		}
 		out.WriteString(next)
 	}
@@ -121,7 +155,7 @@ func difference(before, after []node) string {
 		case from[i] < 0:
 			top = min(top, n.Depth)
 			n.Depth -= top
-			lines = append(lines, "+ "+n.indented(brief))
+			lines = append(lines, "+ "+n.indented(terse))
 		case n.ref != "" && !inOrder[from[i]]:
 			lines = append(lines, "~ "+n.line(brief)+" now after "+previous+"\n")
 		case !n.same(before[from[i]]):
@@ -133,7 +167,7 @@ func difference(before, after []node) string {
 		}
 	}
 	lines = append(lines, removals(before, stayed)...)
-	return bounded(len(lines), changeBytes, func(i int) string { return lines[i] })
+	return bounded(lines, changeBytes)
 }
 
 func (n node) same(other node) bool {

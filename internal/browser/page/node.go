@@ -48,7 +48,9 @@ const (
 type detail struct{ text, name, url, options int }
 
 var (
-	brief  = detail{text: longestName, name: 120, url: 80, options: 8}
+	brief = detail{text: longestName, name: 120, url: 80, options: 8}
+	// terse has no addresses, which a caller that clicks does not need.
+	terse  = detail{text: longestName, name: 120, options: 8}
 	normal = detail{text: 2000, name: 500, url: 120, options: 25}
 	whole  = detail{text: math.MaxInt, name: math.MaxInt, url: math.MaxInt, options: math.MaxInt}
 )
@@ -71,7 +73,7 @@ func (n node) line(limit detail) string {
 	if n.Focused {
 		parts = append(parts, "focused")
 	}
-	if n.URL != "" {
+	if n.URL != "" && limit.url > 0 {
 		parts = append(parts, strings.ReplaceAll(clip(n.URL, limit.url), " ", "%20"))
 	}
 	if shown := min(len(n.Options), limit.options); shown > 0 {

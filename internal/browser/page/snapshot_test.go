@@ -5,6 +5,7 @@ package page_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/chromedp/cdproto/accessibility"
@@ -124,7 +125,8 @@ func largePageIsPaged(l *lab) {
 
 func changesAreReported(l *lab) {
 	l.open(`<title>A</title><input aria-label=Name><p id=note>Old</p><ul id=list><li>a<li>b<li>c</ul><form id=form><button>Send</button></form>`,
-		"<h1>Next</h1>"+strings.Repeat("<p>Some words</p>", 2000))
+		"<h1>Next</h1>"+strings.Repeat("<p>Some words</p>", 2000),
+		`<nav><a href=/0>Home</a></nav><main><a href=/1>More</a></main><p role=alert>Saved</p><footer>Terms</footer>`)
 	after := func(script string) page.Change {
 		l.Helper()
 		before, err := l.tab.Mark(l.Context())
@@ -157,7 +159,11 @@ func changesAreReported(l *lab) {
 	l.has(after(`list.replaceChildren(list.firstChild)`).Text, "- 2997 more")
 	next := after("")
 	l.has(next.URL+next.Text, "/1e", `heading "Next"`, "more lines")
-	if len(flood) > 2100 || len(next.Text) > 4200 {
+	if len(flood) > 2100 || len(next.Text) > 200 {
 		l.Errorf("changes of %d and %d bytes", len(flood), len(next.Text))
 	}
+	l.visit("/2")
+	small, err := l.tab.Changes(l.Context(), nil)
+	harness.Check(l, err)
+	l.equal(regexp.MustCompile(`e\d+`).ReplaceAllString(small.Text, "e"), "e link \"More\"\ne alert \"Saved\"\n… not shown: e navigation, e contentinfo")
 }
