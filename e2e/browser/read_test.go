@@ -50,7 +50,7 @@ func TestLargePage(t *testing.T) {
 	}
 	eachWay(t, func(t *testing.T, d *driver) {
 		call := args{"tab_id": d.open("<table>" + rows.String() + "</table>")}
-		if found := d.OK("browser_read", args{"tab_id": call["tab_id"], "filter": "order 4321"}); found.Text != "e1 table\n e4323 row \"Order 4321 | Zoë\"\n" {
+		if found := d.OK("browser_read", args{"tab_id": call["tab_id"], "filter": "order 4321"}); found.Text != "e1 table\n e2 row \"Order 4321 | Zoë\"\n" {
 			t.Errorf("filtered: %.500s", found.Text)
 		}
 		pages, seen := 0, 0

@@ -15,6 +15,7 @@ const (
 	glimpseBytes = 100
 	// fewRemoved is how many removals are worth listing. They cannot be acted on.
 	fewRemoved = 5
+	mostFolded = 12
 )
 
 // Change is what an action did to a page.
@@ -54,99 +55,104 @@ func (s *Snapshot) Since(before *Snapshot) (change Change) {
 	return change
 }
 
+// lazyLine is rendered only if it fits, since that gives out refs.
+type lazyLine func() string
+
 // overview folds what surrounds the main content, which is much the same on all of a site's pages.
 func overview(nodes []node) string {
 	hasMain := slices.ContainsFunc(nodes, func(n node) bool { return n.Role == "main" })
-	var lines, folded []string
-	size, inMain := 0, false
-	for i := 0; i < len(nodes); i++ {
-		n := nodes[i]
+	var lines []lazyLine
+	var folded []string
+	var top node
+	for _, n := range nodes {
 		if n.Depth == 0 {
-			inMain = n.Role == "main"
+			top = n
 		}
-		switch {
-		case n.Depth == 0 && inMain && n.Name == "":
-		case n.Depth == 0 && hasMain && slices.Contains([]string{"banner", "navigation", "complementary", "contentinfo"}, n.Role):
-			folded = append(folded, n.ref+" "+n.Role)
-			for i+1 < len(nodes) && nodes[i+1].Depth > 0 {
-				i++
-			}
-		default:
-			if inMain && n.Depth > 0 {
-				n.Depth--
-			}
-			lines = append(lines, n.indented(terse))
-			size += len(lines[len(lines)-1])
+		around := hasMain && slices.Contains([]string{"banner", "navigation", "complementary", "contentinfo"}, top.Role)
+		if around && n.Depth == 0 && len(folded) < mostFolded {
+			folded = append(folded, n.line(detail{name: 40}))
 		}
-	}
-	if size > changeBytes {
-		return bounded(lines, max(glimpseBytes, len(lines[0])))
+		if top.Role == "main" {
+			n.Depth--
+		}
+		if !around && n.Depth >= 0 {
+			lines = append(lines, func() string { return n.indented(terse) })
+		}
 	}
 	if len(folded) > 0 {
-		lines = append(lines, "… not shown: "+strings.Join(folded, ", "))
+		lines = append(lines, func() string { return "… not shown: " + strings.Join(folded, ", ") })
 	}
-	return strings.TrimSuffix(strings.Join(lines, ""), "\n")
+	text, all := bounded(lines, changeBytes)
+	if !all {
+		text, _ = bounded(lines, glimpseBytes)
+	}
+	return text
 }
 
 // bounded joins as many lines as fit, and says how many did not.
-func bounded(lines []string, limit int) string {
+func bounded(lines []lazyLine, limit int) (text string, all bool) {
 	var out strings.Builder
-	for i, next := range lines {
-		if out.Len()+len(next) > limit {
-			return fmt.Sprintf("%s… %d more lines: browser_read", &out, len(lines)-i)
+	for i, line := range lines {
+		next := line()
+		if i > 0 && out.Len()+len(next) > limit {
+			return fmt.Sprintf("%s… %d more lines: browser_read", &out, len(lines)-i), false
 		}
 		out.WriteString(next)
 	}
-	return strings.TrimSuffix(out.String(), "\n")
+	return strings.TrimSuffix(out.String(), "\n"), true
 }
 
-// identity tells a node from all others. An element has its ref, and text its place and words.
+// identity tells a node from all others. Text is known by its parent and its words.
 type identity struct {
-	ref, text string
-	repeat    int
+	element Element
+	text    string
+	repeat  int
 }
 
 func identities(nodes []node) []identity {
 	all := make([]identity, len(nodes))
 	repeats := map[identity]int{}
-	var path []string
+	var path []Element
 	for i, n := range nodes {
 		path = path[:min(len(path), n.Depth)]
-		if all[i].ref = n.ref; n.ref == "" {
+		if all[i].element = n.element; n.isText() {
 			if all[i].text = n.Name; len(path) > 0 {
-				all[i].ref = path[len(path)-1]
+				all[i].element = path[len(path)-1]
 			}
 			first := all[i]
 			all[i].repeat = repeats[first]
 			repeats[first]++
 		}
-		path = append(path, n.ref)
+		path = append(path, n.element)
 	}
 	return all
 }
 
-func difference(before, after []node) string {
-	places := map[identity]int{}
+// trace gives the earlier place of each node, or -1, and the places of the elements that kept their order.
+func trace(before, after []node) (from []int, stayed []bool, inOrder map[int]bool) {
+	places := make(map[identity]int, len(before))
 	for i, id := range identities(before) {
 		places[id] = i
 	}
-	// from is where each node was, or -1. Only elements can be said to have moved.
-	from, stayed := make([]int, len(after)), make([]bool, len(before))
+	from, stayed = make([]int, len(after)), make([]bool, len(before))
 	var order []int
 	for i, id := range identities(after) {
 		place, existed := places[id]
 		if from[i] = -1; existed {
 			from[i], stayed[place] = place, true
-			if after[i].ref != "" {
+			if !after[i].isText() {
 				order = append(order, place)
 			}
 		}
 	}
-	inOrder := longestRising(order)
+	return from, stayed, longestRising(order)
+}
 
-	var lines []string
+func difference(before, after []node) string {
+	from, stayed, inOrder := trace(before, after)
+	var lines []lazyLine
 	// What is new is indented from its own top.
-	previous, top := "the start", math.MaxInt
+	previous, top := func() string { return "the start" }, math.MaxInt
 	for i, n := range after {
 		if n.Focused = false; n.Depth <= top {
 			top = math.MaxInt
@@ -155,19 +161,20 @@ func difference(before, after []node) string {
 		case from[i] < 0:
 			top = min(top, n.Depth)
 			n.Depth -= top
-			lines = append(lines, "+ "+n.indented(terse))
-		case n.ref != "" && !inOrder[from[i]]:
-			lines = append(lines, "~ "+n.line(brief)+" now after "+previous+"\n")
+			lines = append(lines, func() string { return "+ " + n.indented(terse) })
+		case !n.isText() && !inOrder[from[i]]:
+			neighbour := previous
+			lines = append(lines, func() string { return "~ " + n.line(brief) + " now after " + neighbour() + "\n" })
 		case !n.same(before[from[i]]):
 			n.Options = changedOptions(n.Options, before[from[i]].Options)
-			lines = append(lines, "~ "+n.line(brief)+"\n")
+			lines = append(lines, func() string { return "~ " + n.line(brief) + "\n" })
 		}
-		if n.ref != "" {
-			previous = n.ref
+		if !n.isText() {
+			previous = n.element.Ref
 		}
 	}
-	lines = append(lines, removals(before, stayed)...)
-	return bounded(lines, changeBytes)
+	text, _ := bounded(append(lines, removals(before, stayed)...), changeBytes)
+	return text
 }
 
 func (n node) same(other node) bool {
@@ -183,7 +190,7 @@ func changedOptions(now, before []string) []string {
 }
 
 // removals lists the tops of what went.
-func removals(before []node, stayed []bool) (lines []string) {
+func removals(before []node, stayed []bool) (lines []lazyLine) {
 	count, goneBelow := 0, -1
 	for i, n := range before {
 		if goneBelow >= 0 && n.Depth > goneBelow {
@@ -193,12 +200,12 @@ func removals(before []node, stayed []bool) (lines []string) {
 			continue
 		}
 		if goneBelow, count = n.Depth, count+1; count <= fewRemoved {
-			gone := node{ref: n.ref, entry: entry{Role: n.Role, Name: n.Name}}
-			lines = append(lines, "- "+gone.line(detail{text: 60, name: 60})+"\n")
+			gone := node{element: n.element, entry: entry{Role: n.Role, Name: n.Name}}
+			lines = append(lines, func() string { return "- " + gone.line(detail{text: 60, name: 60}) + "\n" })
 		}
 	}
 	if count > fewRemoved {
-		lines = append(lines, fmt.Sprintf("- %d more\n", count-fewRemoved))
+		lines = append(lines, func() string { return fmt.Sprintf("- %d more\n", count-fewRemoved) })
 	}
 	return lines
 }

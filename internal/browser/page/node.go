@@ -25,7 +25,8 @@ type entry struct {
 // node is a line of a snapshot. It is masked.
 type node struct {
 	entry
-	ref string
+	// element is zero for text. It gets its ref only when it is shown, which keeps refs short.
+	element Element
 }
 
 func (e entry) node(w *world, hide func(string) string) node {
@@ -36,7 +37,7 @@ func (e entry) node(w *world, hide func(string) string) node {
 	if e.ID == 0 {
 		return node{entry: e}
 	}
-	return node{entry: e, ref: Element{w, e.ID}.Ref()}
+	return node{entry: e, element: Element{w, e.ID}}
 }
 
 const (
@@ -55,12 +56,21 @@ var (
 	whole  = detail{text: math.MaxInt, name: math.MaxInt, url: math.MaxInt, options: math.MaxInt}
 )
 
-// line quotes all that the page wrote, so that it cannot pass for a line of its own.
+func (n node) isText() bool { return n.element == Element{} }
+
 func (n node) line(limit detail) string {
-	if n.ref == "" {
+	if n.isText() {
+		return n.words(limit)
+	}
+	return n.element.Ref() + " " + n.words(limit)
+}
+
+// words quotes all that the page wrote, so that it cannot pass for a line of its own.
+func (n node) words(limit detail) string {
+	if n.isText() {
 		return quote(n.Name, limit.text)
 	}
-	parts := []string{n.ref, n.Role}
+	parts := []string{n.Role}
 	if n.Name != "" {
 		parts = append(parts, quote(n.Name, limit.name))
 	}

@@ -79,7 +79,7 @@ func matching(nodes []node, text string) (kept []node) {
 	var path []int
 	for i, keptUntil := 0, 0; i < len(nodes); i++ {
 		path = append(path[:min(len(path), nodes[i].Depth)], i)
-		if i < keptUntil || !strings.Contains(strings.ToLower(nodes[i].line(whole)+"\n"+nodes[i].Name), text) {
+		if i < keptUntil || !strings.Contains(strings.ToLower(nodes[i].words(whole)+"\n"+nodes[i].Name), text) {
 			continue
 		}
 		first := i

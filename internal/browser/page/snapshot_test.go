@@ -127,6 +127,7 @@ func changesAreReported(l *lab) {
 	l.open(`<title>A</title><input aria-label=Name><p id=note>Old</p><ul id=list><li>a<li>b<li>c</ul><form id=form><button>Send</button></form>`,
 		"<h1>Next</h1>"+strings.Repeat("<p>Some words</p>", 2000),
 		`<nav><a href=/0>Home</a></nav><main><a href=/1>More</a></main><p role=alert>Saved</p><footer>Terms</footer>`)
+	l.as("snapshot")
 	after := func(script string) page.Change {
 		l.Helper()
 		before, err := l.tab.Mark(l.Context())
@@ -165,5 +166,5 @@ func changesAreReported(l *lab) {
 	l.visit("/2")
 	small, err := l.tab.Changes(l.Context(), nil)
 	harness.Check(l, err)
-	l.equal(regexp.MustCompile(`e\d+`).ReplaceAllString(small.Text, "e"), "e link \"More\"\ne alert \"Saved\"\n… not shown: e navigation, e contentinfo")
+	l.equal(regexp.MustCompile(`e\d+`).ReplaceAllString(small.Text, "e"), "e link \"More\"\ne alert \"Saved\"\n… not shown: e navigation, e contentinfo \"Terms\"")
 }
