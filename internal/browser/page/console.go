@@ -105,7 +105,7 @@ func formatted(args []*runtime.RemoteObject) string {
 			break
 		}
 		out.WriteString(before)
-		if !strings.Contains("sdifoOc", after[:1]) {
+		if !strings.ContainsAny(after[:1], "sdifoOc") {
 			out.WriteString("%")
 			format = after
 			continue
