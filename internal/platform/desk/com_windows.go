@@ -118,10 +118,10 @@ type variant struct {
 
 // safeArray is a SAFEARRAY of one dimension.
 type safeArray struct {
-	dimensions, features uint16
-	itemSize, locks      uint32
-	items                unsafe.Pointer
-	length               uint32
+	dimensions, _ uint16
+	_, _          uint32
+	items         unsafe.Pointer
+	length        uint32
 }
 
 // take frees a variant, and returns it as a Go value, or nil for any other type.

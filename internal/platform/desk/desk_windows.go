@@ -85,12 +85,12 @@ func screenLocked() error {
 func mayControl(pid uint32) error {
 	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, pid)
 	if err != nil {
-		return nil //nolint:nilerr // What cannot be told is tried.
+		return nil // What cannot be told is tried.
 	}
 	defer windows.CloseHandle(process) //nolint:errcheck // It was only read.
 	var token windows.Token
 	if windows.OpenProcessToken(process, windows.TOKEN_QUERY, &token) != nil {
-		return nil //nolint:nilerr // What cannot be told is tried.
+		return nil // What cannot be told is tried.
 	}
 	defer token.Close()
 	if token.IsElevated() && !windows.GetCurrentProcessToken().IsElevated() {

@@ -247,12 +247,14 @@ func TestWindowsRing(t *testing.T) {
 
 func TestWindowsAccessibility(t *testing.T) {
 	f := openForm(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
+	defer cancel()
 	limits := TreeLimits{Elements: 100, Depth: 10}
-	elements, truncated, err := f.Tree(t.Context(), f.app, limits)
+	elements, truncated, err := f.Tree(ctx, f.app, limits)
 	f.check(err)
 	for _, element := range elements {
 		t.Logf("%+v", element)
-		again, err := f.Element(t.Context(), f.app, element.Handle)
+		again, err := f.Element(ctx, f.app, element.Handle)
 		if again.Depth = element.Depth; err != nil || again != element {
 			t.Errorf("read again: %+v, %v", again, err)
 		}
@@ -270,17 +272,17 @@ func TestWindowsAccessibility(t *testing.T) {
 	if name, save := find(nameID), find(saveID); name.Role != "textbox" || name.Password || !find(passwordID).Password || save.Name != "Save" {
 		t.Error("the controls are misread")
 	}
-	if few, truncated, err := f.Tree(t.Context(), f.app, TreeLimits{Elements: 2, Depth: 10}); len(few) != 2 || !truncated || err != nil {
+	if few, truncated, err := f.Tree(ctx, f.app, TreeLimits{Elements: 2, Depth: 10}); len(few) != 2 || !truncated || err != nil {
 		t.Errorf("with a limit: %v, %t, %v", few, truncated, err)
 	}
-	if _, err := f.Element(t.Context(), f.app, elements[0].Handle+"/none.1"); fault.From(err).Details.Reason != ReasonGone {
+	if _, err := f.Element(ctx, f.app, elements[0].Handle+"/none.1"); fault.From(err).Details.Reason != ReasonGone {
 		t.Errorf("a stale handle gave %v", err)
 	}
 	for _, err := range []error{
-		f.Focus(t.Context(), f.app, find(nameID).Handle),
-		f.SetValue(t.Context(), f.app, find(nameID).Handle, "Zoë 你好"),
-		f.Press(t.Context(), f.app, find(agreeID).Handle),
-		f.Press(t.Context(), f.app, find(saveID).Handle),
+		f.Focus(ctx, f.app, find(nameID).Handle),
+		f.SetValue(ctx, f.app, find(nameID).Handle, "Zoë 你好"),
+		f.Press(ctx, f.app, find(agreeID).Handle),
+		f.Press(ctx, f.app, find(saveID).Handle),
 	} {
 		if !underWine() {
 			f.check(err)
@@ -290,7 +292,7 @@ func TestWindowsAccessibility(t *testing.T) {
 	}
 	if !underWine() {
 		f.reports("saved Zoë 你好")
-		if box, err := f.Element(t.Context(), f.app, find(agreeID).Handle); err != nil || !box.Checked {
+		if box, err := f.Element(ctx, f.app, find(agreeID).Handle); err != nil || !box.Checked {
 			t.Errorf("after a press: %+v, %v", box, err)
 		}
 	}

@@ -76,7 +76,7 @@ func (p *pool) pair(value ref, kind uint32) (pair cgPoint) {
 	return pair
 }
 
-func (n *axNode) children() iter.Seq2[*axNode, error] {
+func (n *axNode) Children() iter.Seq2[*axNode, error] {
 	return func(yield func(*axNode, error) bool) {
 		for element, err := range n.childElements {
 			var child *axNode
@@ -116,8 +116,8 @@ func (n *axNode) childElements(yield func(ref, error) bool) {
 	}
 }
 
-// mark has to do without an identity, which macOS gives only to windows.
-func (n *axNode) mark() string {
+// Mark has to do without an identity, which macOS gives only to windows.
+func (n *axNode) Mark() string {
 	var number uint32
 	if n.role == "AXWindow" && n.axWindowNumber != nil && n.axWindowNumber(n.element, &number) == axSuccess {
 		return fmt.Sprint(number)
@@ -130,20 +130,20 @@ func (n *axNode) mark() string {
 	return fmt.Sprintf("%s %s %q %d %q", n.role, n.subrole, n.text(n.value("AXIdentifier")), n.integer(n.value("AXIndex")), title)
 }
 
-func (n *axNode) hidden(menus bool) bool {
+func (n *axNode) Hidden(menus bool) bool {
 	if n.role == "AXMenu" || n.role == "AXMenuItem" {
 		return n.bounds.Empty() && !menus
 	}
 	return !n.viewport.Empty() && !n.bounds.Empty() && !n.bounds.Overlaps(n.viewport)
 }
 
-func (n *axNode) describe() (Element, error) {
+func (n *axNode) Describe() (Element, error) {
 	enabled, known := n.number(n.value("AXEnabled"))
 	element := Element{
 		Role: quartzRole(n.role, n.subrole), Name: n.name(), Password: n.isPassword(), Disabled: known && enabled == 0,
 		Focused: n.holds("AXFocused"), Selected: n.holds("AXSelected"), Expanded: n.holds("AXExpanded") || n.holds("AXDisclosing"),
 	}
-	if !n.holds("AXMinimized") && !n.hidden(false) {
+	if !n.holds("AXMinimized") && !n.Hidden(false) {
 		element.Bounds = n.bounds
 	}
 	element.Editable = (element.Role == "textbox" || n.role == "AXComboBox") && n.settable("AXValue")

@@ -111,11 +111,11 @@ func (n *uiaNode) role() string {
 	return role
 }
 
-func (n *uiaNode) mark() string {
+func (n *uiaNode) Mark() string {
 	return fmt.Sprint(n.root, n.cached(runtimeID), n.cached(controlType))
 }
 
-func (n *uiaNode) hidden(menus bool) bool {
+func (n *uiaNode) Hidden(menus bool) bool {
 	if n.root != 0 {
 		return false
 	}
@@ -127,7 +127,7 @@ func (n *uiaNode) hidden(menus bool) bool {
 	return n.is(isOffscreen) && (!menus || !inMenu)
 }
 
-func (n *uiaNode) children() iter.Seq2[*uiaNode, error] {
+func (n *uiaNode) Children() iter.Seq2[*uiaNode, error] {
 	if n.element == nil {
 		return n.uia.roots
 	}
@@ -166,7 +166,7 @@ func (u *automation) roots(yield func(*uiaNode, error) bool) {
 	}
 }
 
-func (n *uiaNode) describe() (Element, error) {
+func (n *uiaNode) Describe() (Element, error) {
 	const on = 1
 	element := Element{
 		Role: n.role(), Name: as[string](n.cached(elementName)),

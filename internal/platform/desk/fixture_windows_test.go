@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -41,7 +42,8 @@ func TestMain(m *testing.M) {
 func runRing() {
 	ctx, stop := context.WithCancel(context.Background())
 	go func() {
-		for findWindow(formClass) != 0 && pause(ctx, ringFrame) == nil {
+		for findWindow(formClass) != 0 {
+			time.Sleep(ringFrame)
 		}
 		stop()
 	}()

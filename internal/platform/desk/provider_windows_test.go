@@ -86,7 +86,7 @@ func (f *face) property(id int32, out *variant) uintptr {
 		out.kind, out.data[0] = variantInt, f.controlType
 	case elementName:
 		if f.controlType != editControl {
-			out.kind, out.data[0] = variantText, uint64(call(oleaut32, "SysAllocString", uintptr(wide(f.window.text("GetWindowTextW")))))
+			out.kind, out.data[0] = variantText, uint64(call(oleaut32, "SysAllocString", uintptr(wide(f.window.text("InternalGetWindowText")))))
 		}
 	case isPassword:
 		truth(f.window == control(providers[0].window, passwordID))

@@ -16,13 +16,13 @@ const hiddenPerElement = 10
 // trailNode is an element on Windows or macOS, where a reference to one is good
 // only in the process that got it. So its Handle is the trail from the application down.
 type trailNode[N any] interface {
-	// mark tells it from its siblings, as far as the system can, and stays the
+	// Mark tells it from its siblings, as far as the system can, and stays the
 	// same when its value changes.
-	mark() string
-	// hidden says that neither it nor its children show. With menus, a closed menu shows.
-	hidden(menus bool) bool
-	describe() (Element, error)
-	children() iter.Seq2[N, error]
+	Mark() string
+	// Hidden says that neither it nor its children show. With menus, a closed menu shows.
+	Hidden(menus bool) bool
+	Describe() (Element, error)
+	Children() iter.Seq2[N, error]
 }
 
 // trailSteps names siblings in their order: by mark, and by number among those that share one.
@@ -51,16 +51,16 @@ func walkTrails[N trailNode[N]](ctx context.Context, app N, limits TreeLimits) (
 
 func (w *trailWalk[N]) descend(ctx context.Context, parent N, trail string, depth int) error {
 	steps := trailSteps{}
-	for child, err := range parent.children() {
+	for child, err := range parent.Children() {
 		if err == nil {
 			err = ctx.Err()
 		}
 		if err != nil {
 			return unlessVanished(err)
 		}
-		handle := trail + "/" + steps.next(child.mark())
+		handle := trail + "/" + steps.next(child.Mark())
 		switch {
-		case child.hidden(w.limits.Menus):
+		case child.Hidden(w.limits.Menus):
 			w.passed++
 			w.full = w.passed > hiddenPerElement*w.limits.Elements
 		case depth >= w.limits.Depth:
@@ -100,7 +100,7 @@ func unlessVanished(err error) error {
 }
 
 func describeAt[N trailNode[N]](node N, handle Handle) (Element, error) {
-	element, err := node.describe()
+	element, err := node.Describe()
 	element.Handle = handle
 	characters := 0
 	for offset := range element.Value {
@@ -135,11 +135,11 @@ func followTrail[N trailNode[N]](ctx context.Context, app N, handle Handle) (nod
 
 func childAt[N trailNode[N]](ctx context.Context, parent N, step string) (none N, _ error) {
 	steps := trailSteps{}
-	for child, err := range parent.children() {
+	for child, err := range parent.Children() {
 		if err == nil {
 			err = ctx.Err()
 		}
-		if err != nil || steps.next(child.mark()) == step {
+		if err != nil || steps.next(child.Mark()) == step {
 			return child, err
 		}
 	}

@@ -23,14 +23,14 @@ type twig struct {
 	listed            int
 }
 
-func (w *twig) mark() string           { return w.role }
-func (w *twig) hidden(menus bool) bool { return w.unseen && (!menus || w.role != "menu") }
+func (w *twig) Mark() string           { return w.role }
+func (w *twig) Hidden(menus bool) bool { return w.unseen && (!menus || w.role != "menu") }
 
-func (w *twig) describe() (Element, error) {
+func (w *twig) Describe() (Element, error) {
 	return Element{Role: w.role, Name: w.name, Value: w.value}, w.failure
 }
 
-func (w *twig) children() iter.Seq2[*twig, error] {
+func (w *twig) Children() iter.Seq2[*twig, error] {
 	return func(yield func(*twig, error) bool) {
 		for _, child := range w.twigs {
 			if w.listed++; !yield(child, nil) {
