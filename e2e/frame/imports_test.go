@@ -27,7 +27,7 @@ var layers = [][]string{
 	{"health"},
 	{"task"},
 	{"advisor", "run", "worker"},
-	{"agent", "approval", "browser", "change", "confine", "content", "daemon", "desktop", "git", "hostconfig", "job", "lease", "patch", "pdf", "plugin", "project", "search", "shell", "secret", "upload", "worktree"},
+	{"agent", "approval", "browser", "change", "confine", "content", "daemon", "desktop", "git", "hostconfig", "job", "lease", "patch", "pdf", "plugin", "project", "search", "shell", "secret", "telemetry", "upload", "worktree"},
 	{"config", "store"},
 	{"identity", "workspace"},
 	{"charset", "policy", "screen", "tomltext"},

@@ -66,10 +66,12 @@ func TestCallsAreListedInTheOrderOfTheirStart(t *testing.T) {
 func TestOldCallsAreForgotten(t *testing.T) {
 	m := harness.NewMachine(t)
 	ledger := store.New(m.State)
-	daysAgo := func(days int) store.Call {
-		return store.Call{ID: fmt.Sprint(days), StartedAt: time.Now().AddDate(0, 0, -days)}
+	daysAgo := func(days int) store.Event {
+		e := store.Event{Type: store.ToolCompleted, Time: time.Now().AddDate(0, 0, -days)}
+		e.RunID = fmt.Sprint(days)
+		return e
 	}
-	harness.Check(t, errors.Join(ledger.SaveCalls(t.Context(), daysAgo(89), daysAgo(91)), ledger.Close()))
+	harness.Check(t, errors.Join(ledger.AppendEvents(t.Context(), daysAgo(91), daysAgo(89)), ledger.Close()))
 	m.Gangway("call", "list_files")
 	if calls := recordedCalls(m); len(calls) != 2 || calls[1].ID != "89" {
 		t.Fatalf("recorded %v", calls)

@@ -30,6 +30,7 @@ import (
 	"gangway/internal/shell"
 	"gangway/internal/store"
 	"gangway/internal/task"
+	"gangway/internal/telemetry"
 	"gangway/internal/tool"
 	"gangway/internal/worker"
 	"gangway/internal/workspace"
@@ -40,6 +41,7 @@ type App struct {
 	Settings   *config.Settings
 	Log        *slog.Logger
 	Ledger     *store.Ledger
+	Recorder   *telemetry.Recorder
 	Jobs       *job.Engine
 	Confiner   *confine.Confiner
 	Shells     *shell.Set
@@ -69,6 +71,8 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Git:      git.New(settings.Workspaces).KeepLandingsIn(settings.StateDir),
 		Shells:   shell.New(settings.StateDir, settings.Workspaces),
 	}
+	a.Resources = secret.New(settings.StateDir)
+	a.Recorder = telemetry.New(telemetry.Options{StateDir: settings.StateDir, Ledger: a.Ledger, Log: a.Log, Retention: 90 * 24 * time.Hour})
 	a.Jobs = job.New(settings.StateDir, a.Ledger, job.Limits{
 		Plans: settings.Jobs.MaxPlans, Commands: settings.Jobs.MaxCommands,
 		CommandSlotSeconds: settings.Jobs.CommandSlotSeconds, DraftSeconds: settings.Jobs.DraftSeconds,
@@ -79,7 +83,6 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 	}, a.Log)
 	a.Server = daemon.New(settings, Version(), a.Log)
 	a.Browser = browser.New(settings.StateDir, settings.Browser)
-	a.Resources = secret.New(settings.StateDir)
 	var err error
 	if a.Workers, err = worker.Load(settings, a.Git.SearchPath); err != nil {
 		return nil, err
@@ -115,7 +118,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Ceiling: settings.Profile, Toolsets: toolsets, Workspaces: a.Workspaces,
 		Accounts: accounts{a, identity.NewDirectory(a.Ledger.Identity())},
 		Approval: dispatch.Approval{Kinds: settings.Approval.Remote, Await: a.Approvals.Await},
-		Ledger:   a.Ledger, Log: a.Log, HostPaths: a.hostPaths(), Settle: a.Journal.Settle, Called: a.Jobs.Settle,
+		Recorder: a.Recorder, Log: a.Log, HostPaths: a.hostPaths(), Settle: a.Journal.Settle, Called: a.Jobs.Settle,
 	})
 	a.registerTools()
 	return a, nil
@@ -149,8 +152,8 @@ func (a *App) Call(ctx context.Context, name string, arguments json.RawMessage) 
 
 // Close writes what is still unrecorded and releases the ledger.
 func (a *App) Close() {
-	a.Dispatcher.Flush()
 	a.Jobs.Close()
+	a.Recorder.Close()
 	if err := a.Ledger.Close(); err != nil {
 		a.Log.Warn("closing the ledger", "error", err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"gangway/internal/fault"
-	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/tool"
 )
 
@@ -24,7 +24,7 @@ func checkSize(result tool.Result) error {
 }
 
 // present makes an error fit for the caller, and logs the cause that it leaves out.
-func (d *Dispatcher) present(err error, record store.Call) *fault.Error {
+func (d *Dispatcher) present(err error, record *telemetry.Call) *fault.Error {
 	coded := *fault.From(err)
 	if cause := errors.Unwrap(&coded); cause != nil {
 		log := d.Log.Debug

@@ -16,7 +16,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/policy"
-	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/tool"
 	"gangway/internal/workspace"
 )
@@ -27,7 +27,7 @@ type Options struct {
 	Ceiling    policy.Profile
 	Toolsets   []tool.Toolset
 	Workspaces *workspace.Set
-	Ledger     CallLedger
+	Recorder   *telemetry.Recorder
 	Log        *slog.Logger
 	// HostPaths maps host paths to the labels that stand for them in errors.
 	HostPaths map[string]string
@@ -44,26 +44,21 @@ type Options struct {
 // Dispatcher runs calls.
 type Dispatcher struct {
 	Options
-	tools    []*tool.Tool
-	lanes    lanes
-	recorder *recorder
-	forms    *forms
-	flights  flights
+	tools   []*tool.Tool
+	lanes   lanes
+	forms   *forms
+	flights flights
 }
 
 // New returns a Dispatcher with no tools.
 func New(options Options) *Dispatcher {
 	return &Dispatcher{
 		Options: options, lanes: newLanes(), forms: newForms(), flights: flights{all: map[*flight]bool{}},
-		recorder: &recorder{ledger: options.Ledger, log: options.Log},
 	}
 }
 
 // Register adds tools. It must not be called once calls are being served.
 func (d *Dispatcher) Register(tools ...*tool.Tool) { d.tools = append(d.tools, tools...) }
-
-// Flush writes the records that still wait in memory.
-func (d *Dispatcher) Flush() { d.recorder.flush() }
 
 // Tools lists what a caller may call.
 func (d *Dispatcher) Tools(caller policy.Caller) []*tool.Tool {
@@ -83,6 +78,8 @@ type Request struct {
 	Transport string
 	Tool      string
 	Arguments json.RawMessage
+	// Traceparent is the caller's W3C header, if it sent one.
+	Traceparent string
 	// MayDefer says that the caller can follow a [tool.Task] to its result.
 	MayDefer bool
 	// MayAsk says that the caller can show a [tool.Form] to a person, and Local
@@ -105,12 +102,12 @@ func (d *Dispatcher) Call(ctx context.Context, request Request) tool.Result {
 		d.Called()
 	}
 	request.Caller.Profile = request.Caller.Profile.Narrow(d.Ceiling)
-	call := &tool.Call{ID: ident.New("call"), Caller: request.Caller, Workspaces: d.Workspaces, MayDefer: request.MayDefer}
-	record := store.Call{
-		ID: call.ID, Tool: fmt.Sprintf("%.64s", request.Tool), Transport: request.Transport,
-		Authority: policy.Authority{Account: call.Caller.Account, Profile: call.Caller.Profile},
-		Status:    store.CallRunning, StartedAt: time.Now(),
-	}
+	call := &tool.Call{ID: ident.NewOrdered("call"), Caller: request.Caller, Workspaces: d.Workspaces, MayDefer: request.MayDefer}
+	record := d.Recorder.Begin(telemetry.Request{
+		ID: call.ID, Tool: request.Tool, Transport: request.Transport, Caller: call.Caller,
+		Arguments: request.Arguments, Traceparent: request.Traceparent,
+	})
+	ctx = telemetry.WithSpan(ctx, record.Span)
 
 	var result tool.Result
 	var notice string
@@ -118,21 +115,17 @@ func (d *Dispatcher) Call(ctx context.Context, request Request) tool.Result {
 		result, notice, err = d.run(ctx, request, call, record)
 		return err
 	})
-	record.Status = store.CallSucceeded
 	if err != nil {
 		result = tool.Failure(d.present(err, record))
-		record.Status, record.ErrorCode, record.Reason = store.CallFailed, string(result.Err.Code), result.Err.Details.Reason
 	}
 	if notice != "" {
 		result = result.WithNotice(notice)
 	}
-	record.Workspace, record.Duration, record.ReplyBytes = call.Workspace(), time.Since(record.StartedAt), result.Size()
-	d.recorder.add(record)
-	d.Log.Debug("call", "tool", record.Tool, "status", record.Status, "reason", record.Reason, "duration", record.Duration)
+	record.End(telemetry.Outcome{Workspace: call.Workspace(), ReplyBytes: result.Size(), Err: result.Err})
 	return result
 }
 
-func (d *Dispatcher) run(ctx context.Context, request Request, call *tool.Call, record store.Call) (result tool.Result, notice string, err error) {
+func (d *Dispatcher) run(ctx context.Context, request Request, call *tool.Call, record *telemetry.Call) (result tool.Result, notice string, err error) {
 	mayHaveChanged := false
 	defer func() {
 		if value := recover(); value != nil {
@@ -199,7 +192,7 @@ func (d *Dispatcher) run(ctx context.Context, request Request, call *tool.Call, 
 	return result, notice, err
 }
 
-func (d *Dispatcher) prepare(ctx context.Context, request Request, t *tool.Tool, call *tool.Call, record store.Call) (notice string, err error) {
+func (d *Dispatcher) prepare(ctx context.Context, request Request, t *tool.Tool, call *tool.Call, record *telemetry.Call) (notice string, err error) {
 	if t.Lane == tool.Control {
 		return "", nil
 	}
@@ -210,7 +203,7 @@ func (d *Dispatcher) prepare(ctx context.Context, request Request, t *tool.Tool,
 	}
 	// Nothing is changed that could not be recorded first.
 	if t.Effect != policy.Read {
-		if err := d.Ledger.SaveCalls(ctx, record); err != nil {
+		if err := record.Commit(ctx); err != nil {
 			return "", err
 		}
 	}

@@ -15,27 +15,27 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/policy"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/tool"
 )
 
 type memoryLedger struct {
+	telemetry.Ledger
 	mu     sync.Mutex
-	calls  map[string]store.Call
+	calls  map[string]store.Event
 	broken error
 }
 
-func (l *memoryLedger) SaveCalls(_ context.Context, calls ...store.Call) error {
+func (l *memoryLedger) AppendEvents(_ context.Context, calls ...store.Event) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.broken == nil {
 		for _, call := range calls {
-			l.calls[call.ID] = call
+			l.calls[call.RunID] = call
 		}
 	}
 	return l.broken
 }
-
-func (*memoryLedger) DropCallsBefore(context.Context, time.Time) error { return nil }
 
 func declare(name string, effect policy.Effect, lane tool.Lane, run func(context.Context) (string, error)) *tool.Tool {
 	return tool.Reading(tool.Spec{Name: name, Toolset: tool.Files, Effect: effect, Lane: lane},
@@ -47,10 +47,13 @@ func declare(name string, effect policy.Effect, lane tool.Lane, run func(context
 
 func succeed(context.Context) (string, error) { return "", nil }
 
-func newDispatcher(tools ...*tool.Tool) (*Dispatcher, *memoryLedger) {
-	ledger := &memoryLedger{calls: map[string]store.Call{}}
+func newDispatcher(t *testing.T, tools ...*tool.Tool) (*Dispatcher, *memoryLedger) {
+	ledger := &memoryLedger{calls: map[string]store.Event{}}
+	log := slog.New(slog.DiscardHandler)
+	recorder := telemetry.New(telemetry.Options{StateDir: t.TempDir(), Ledger: ledger, Log: log})
+	t.Cleanup(recorder.Close)
 	d := New(Options{
-		Ceiling: policy.Edit, Toolsets: []tool.Toolset{tool.Files}, Ledger: ledger, Log: slog.New(slog.DiscardHandler),
+		Ceiling: policy.Edit, Toolsets: []tool.Toolset{tool.Files}, Recorder: recorder, Log: log,
 		HostPaths: map[string]string{"/app": "<app>", "/app/state": "<state>"},
 	})
 	d.Register(tools...)
@@ -75,7 +78,7 @@ func TestRefusalsComeBeforeTheHandlerAndAreRecorded(t *testing.T) {
 	}
 	off := declare("off", policy.Read, tool.Work, never)
 	off.Toolset = tool.Git
-	d, ledger := newDispatcher(off, declare("write", policy.Write, tool.Work, never), declare("execute", policy.Execute, tool.Work, never))
+	d, ledger := newDispatcher(t, off, declare("write", policy.Write, tool.Work, never), declare("execute", policy.Execute, tool.Work, never))
 	cases := []struct {
 		profile               policy.Profile
 		tool, arguments, want string
@@ -93,7 +96,7 @@ func TestRefusalsComeBeforeTheHandlerAndAreRecorded(t *testing.T) {
 			t.Errorf("%+v: %s", c, result.Facts)
 		}
 	}
-	if d.Flush(); len(ledger.calls) != len(cases) {
+	if d.Recorder.Flush(t.Context()) != nil || len(ledger.calls) != len(cases) {
 		t.Errorf("%d of %d calls are recorded", len(ledger.calls), len(cases))
 	}
 	if listed := d.Tools(policy.Caller{Profile: policy.Full}); len(listed) != 1 || listed[0].Name != "write" {
@@ -109,7 +112,7 @@ func TestAHandlersBugBecomesAnInternalError(t *testing.T) {
 		"nil fault":   func(context.Context) (string, error) { return "", (*fault.Error)(nil) },
 	} {
 		for _, effect := range []policy.Effect{policy.Read, policy.Write} {
-			d, _ := newDispatcher(declare("bug", effect, tool.Work, bug))
+			d, _ := newDispatcher(t, declare("bug", effect, tool.Work, bug))
 			result := run(t.Context(), d, "bug")
 			if outcome(result) != "internal_error/unexpected" || result.Err.SideEffectsStarted != (effect == policy.Write) ||
 				strings.Contains(string(result.Facts), "private") || d.Capacity()[tool.Work].Running != 0 {
@@ -120,7 +123,7 @@ func TestAHandlersBugBecomesAnInternalError(t *testing.T) {
 }
 
 func TestErrorsLoseHostPathsAndLength(t *testing.T) {
-	d, _ := newDispatcher(declare("fails", policy.Read, tool.Work, func(context.Context) (string, error) {
+	d, _ := newDispatcher(t, declare("fails", policy.Read, tool.Work, func(context.Context) (string, error) {
 		return "", fault.New(fault.Conflict, "why", "/app/f '/app/state/db' src/app /app").WithHint("%s", strings.Repeat("é", 5000))
 	}))
 	got := run(t.Context(), d, "fails").Err
@@ -131,7 +134,7 @@ func TestErrorsLoseHostPathsAndLength(t *testing.T) {
 
 func TestNothingChangesUnrecorded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d, ledger := newDispatcher(declare("read", policy.Read, tool.Work, succeed), declare("write", policy.Write, tool.Work, succeed),
+		d, ledger := newDispatcher(t, declare("read", policy.Read, tool.Work, succeed), declare("write", policy.Write, tool.Work, succeed),
 			declare("cancel", policy.Write, tool.Control, succeed))
 		ledger.broken = fault.New(fault.Unavailable, "ledger", "Broken.")
 		for name, want := range map[string]string{"read": "ok", "write": "unavailable/ledger", "cancel": "ok"} {
@@ -139,9 +142,11 @@ func TestNothingChangesUnrecorded(t *testing.T) {
 				t.Errorf("%s: got %s, want %s", name, got, want)
 			}
 		}
-		d.Flush()
+		if d.Recorder.Flush(t.Context()) == nil {
+			t.Error("a broken ledger took the calls")
+		}
 		ledger.broken = nil
-		if d.Flush(); len(ledger.calls) != 3 {
+		if d.Recorder.Flush(t.Context()) != nil || len(ledger.calls) != 3 {
 			t.Errorf("%d of 3 calls are recorded once the ledger is back", len(ledger.calls))
 		}
 	})
@@ -153,7 +158,7 @@ func TestAFullLaneHoldsUpOnlyItself(t *testing.T) {
 			<-ctx.Done()
 			return "", ctx.Err()
 		}
-		d, _ := newDispatcher(declare("work", policy.Read, tool.Work, block), declare("wait", policy.Read, tool.Wait, block),
+		d, _ := newDispatcher(t, declare("work", policy.Read, tool.Work, block), declare("wait", policy.Read, tool.Wait, block),
 			declare("status", policy.Read, tool.Control, succeed))
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
@@ -185,7 +190,7 @@ func TestAFullLaneHoldsUpOnlyItself(t *testing.T) {
 }
 
 func TestACallCancelledBeforeItsTurnDoesNotRun(t *testing.T) {
-	d, _ := newDispatcher(declare("write", policy.Write, tool.Work, succeed))
+	d, _ := newDispatcher(t, declare("write", policy.Write, tool.Work, succeed))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if got := outcome(run(ctx, d, "write")); got != "cancelled/request_cancelled" {

@@ -16,14 +16,8 @@ import (
 
 	"gangway/internal/dispatch"
 	"gangway/internal/policy"
-	"gangway/internal/store"
 	"gangway/internal/tool"
 )
-
-type forgetfulLedger struct{}
-
-func (forgetfulLedger) SaveCalls(context.Context, ...store.Call) error   { return nil }
-func (forgetfulLedger) DropCallsBefore(context.Context, time.Time) error { return nil }
 
 func textTool(name string, lane tool.Lane, run func(context.Context) string) *tool.Tool {
 	return tool.Reading(tool.Spec{Name: name, Toolset: tool.Always, Effect: policy.Read, Lane: lane},
@@ -42,7 +36,7 @@ type host struct {
 
 func serve(t *testing.T, tools ...*tool.Tool) *host {
 	log := slog.New(slog.DiscardHandler)
-	d := dispatch.New(dispatch.Options{Ceiling: policy.Agent, Ledger: forgetfulLedger{}, Log: log})
+	d := dispatch.New(dispatch.Options{Ceiling: policy.Agent, Log: log})
 	d.Register(tools...)
 	requests, in := io.Pipe()
 	out, replies := io.Pipe()

@@ -3,6 +3,7 @@ package secret
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
@@ -10,6 +11,7 @@ import (
 	"gangway/internal/charset"
 	"gangway/internal/fault"
 	"gangway/internal/policy"
+	"gangway/internal/secret/mask"
 )
 
 const (
@@ -133,4 +135,30 @@ func (s Store) path(r record) string {
 		return r.File
 	}
 	return filepath.Join(s.dir(), r.Kept)
+}
+
+// Secrets returns every value that can be read, whatever its grant, for masking alone.
+// It takes a file that has changed since it was pinned too, since that is no less secret.
+func (s Store) Secrets() (secrets []mask.Secret) {
+	x, _ := s.load() // Nothing can have been given a value that cannot be read.
+	for _, name := range x.names() {
+		r, err := x.record(name)
+		if err != nil {
+			continue
+		}
+		content, _ := s.content(name, r)
+		if value, err := newValue(name, content, r.Binary); err == nil {
+			secrets = append(secrets, mask.Secret{Name: name, Value: value.content})
+		}
+	}
+	return secrets
+}
+
+// Stamp changes when a resource is added, pinned or removed. It costs one look at the disk.
+func (s Store) Stamp() string {
+	info, err := os.Lstat(filepath.Join(s.stateDir, "resources", indexName))
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.ModTime().UnixNano(), info.Size())
 }

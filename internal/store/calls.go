@@ -11,14 +11,16 @@ import (
 // CallStatus is how far a call got.
 type CallStatus string
 
-// A call that stays CallRunning belongs to a live process, or died with one.
+// A call whose process died becomes CallInterrupted once another process looks.
 const (
-	CallRunning   CallStatus = "running"
-	CallSucceeded CallStatus = "succeeded"
-	CallFailed    CallStatus = "failed"
+	CallRunning     CallStatus = "running"
+	CallSucceeded   CallStatus = "succeeded"
+	CallFailed      CallStatus = "failed"
+	CallCancelled   CallStatus = "cancelled"
+	CallInterrupted CallStatus = "interrupted"
 )
 
-// Call is the record of one tool call. It holds no arguments and no content.
+// Call sums up the latest event of one tool call.
 type Call struct {
 	ID        string `json:"call_id"`
 	Tool      string `json:"tool"`
@@ -32,30 +34,7 @@ type Call struct {
 	ReplyBytes int           `json:"reply_bytes"`
 }
 
-// SaveCalls adds calls, or brings those already there up to date.
-func (l *Ledger) SaveCalls(ctx context.Context, calls ...Call) error {
-	return l.write(ctx, survivesCrash, func(tx *sql.Tx) error {
-		save, err := tx.PrepareContext(ctx, `
-			INSERT INTO calls (id, tool, transport, account, profile, workspace, status, error_code, reason, started_us, duration_us, reply_bytes)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-			ON CONFLICT (id) DO UPDATE SET workspace = excluded.workspace, status = excluded.status, error_code = excluded.error_code,
-				reason = excluded.reason, duration_us = excluded.duration_us, reply_bytes = excluded.reply_bytes`)
-		if err != nil {
-			return err
-		}
-		defer save.Close()
-		for _, c := range calls {
-			if _, err := save.ExecContext(ctx, c.ID, c.Tool, c.Transport, c.Account, c.Profile, c.Workspace, c.Status,
-				c.ErrorCode, c.Reason, c.StartedAt.UnixMicro(), c.Duration.Microseconds(), c.ReplyBytes); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-// RecentCalls returns the latest calls, newest first. That is not the order
-// of their rows, because reads are saved in batches.
+// RecentCalls returns the latest calls, newest first by their start.
 func (l *Ledger) RecentCalls(ctx context.Context, limit int) ([]Call, error) {
 	return collect(ctx, l, func(rows *sql.Rows) (Call, error) {
 		var c Call
@@ -65,15 +44,54 @@ func (l *Ledger) RecentCalls(ctx context.Context, limit int) ([]Call, error) {
 		c.StartedAt, c.Duration = time.UnixMicro(started), time.Duration(micros)*time.Microsecond
 		return c, err
 	}, `SELECT id, tool, transport, account, profile, workspace, status, error_code, reason, started_us, duration_us, reply_bytes
-		FROM calls ORDER BY started_us DESC LIMIT ?`, limit)
+		FROM (SELECT * FROM calls ORDER BY seq DESC LIMIT ?) ORDER BY started_us DESC`, limit)
 }
 
-// DropCallsBefore forgets up to a few thousand old calls, which
-// keeps its cost the same however long the history is.
-func (l *Ledger) DropCallsBefore(ctx context.Context, cutoff time.Time) error {
-	return l.write(ctx, survivesCrash, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx,
-			`DELETE FROM calls WHERE seq IN (SELECT seq FROM calls WHERE started_us < ? LIMIT 4096)`, cutoff.UnixMicro())
-		return err
-	})
+// RunningCalls returns the [ToolStarted] event of each call that has not ended, oldest first.
+func (l *Ledger) RunningCalls(ctx context.Context) ([]Event, error) {
+	return collect(ctx, l, scanEvent, selectEvents+` WHERE seq IN (SELECT seq FROM running_calls) ORDER BY seq`)
+}
+
+// CallCount sums up the calls that ended in one period.
+type CallCount struct {
+	Start time.Time
+	// Failed calls are among Calls. A cancelled one has not failed.
+	Calls, Failed int
+	// Duration is that of all the calls together.
+	Duration time.Duration
+}
+
+// CallCounts counts everyone's calls since a time, oldest first, in periods of whole minutes
+// that begin at that time. Empty periods are left out. The cost does not depend on the number of calls.
+func (l *Ledger) CallCounts(ctx context.Context, since time.Time, period time.Duration) ([]CallCount, error) {
+	return collect(ctx, l, func(rows *sql.Rows) (CallCount, error) {
+		var c CallCount
+		var minute, micros int64
+		err := rows.Scan(&minute, &c.Calls, &c.Failed, &micros)
+		c.Start, c.Duration = time.Unix(minute*60, 0), time.Duration(micros)*time.Microsecond
+		return c, err
+	}, `SELECT minute - (minute - ?1) % ?2 AS start, sum(calls), sum(failed), sum(duration_us)
+		FROM call_counts WHERE minute >= ?1 GROUP BY start ORDER BY start`, since.Unix()/60, max(1, int64(period/time.Minute)))
+}
+
+func countCalls(ctx context.Context, tx *sql.Tx, events []Event) error {
+	counts := map[int64]CallCount{}
+	for i := range events {
+		if e := &events[i]; e.Sequence > 0 && e.EndsCall() {
+			c := counts[e.Time.Unix()/60]
+			c.Calls, c.Duration = c.Calls+1, c.Duration+e.Duration
+			if e.Type == ToolFailed || e.Type == ToolInterrupted {
+				c.Failed++
+			}
+			counts[e.Time.Unix()/60] = c
+		}
+	}
+	for minute, c := range counts {
+		if _, err := tx.ExecContext(ctx, `INSERT INTO call_counts VALUES (?1, ?2, ?3, ?4)
+			ON CONFLICT DO UPDATE SET calls = calls + ?2, failed = failed + ?3, duration_us = duration_us + ?4`,
+			minute, c.Calls, c.Failed, c.Duration.Microseconds()); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -159,7 +159,7 @@ func (l *Ledger) read(ctx context.Context, fn func(*sql.DB) error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	return explain(err)
+	return Explain(err)
 }
 
 // Check proves that the ledger can be written.
@@ -173,7 +173,8 @@ func tooNew(version int) error {
 		WithHint("Ask the owner to upgrade Gangway and restart this server. Reading files still works.").WithRetry(false)
 }
 
-func explain(err error) error {
+// Explain codes a failure to use the ledger or its directory.
+func Explain(err error) error {
 	if _, coded := errors.AsType[*fault.Error](err); coded {
 		return err
 	}

@@ -1,0 +1,227 @@
+package telemetry
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"gangway/internal/charset"
+	"gangway/internal/secret/mask"
+)
+
+const (
+	// maxBody and maxText are in characters.
+	maxBody  = 180
+	maxText  = 500
+	maxItems = 50
+	maxDepth = 8
+	// maxData is about the most that one event holds, in bytes.
+	maxData = 8 << 10
+	// maxEchoes and maxEchoBytes bound the withheld values that are also looked for in the rest of the event.
+	maxEchoes    = 64
+	maxEchoBytes = 4 << 10
+)
+
+// scrubber masks and cuts the data of one call or event.
+type scrubber struct {
+	known *known
+	tool  string
+	// withheld are the values that were masked for where they stood.
+	withheld []mask.Secret
+	echoes   *known
+	room     int
+}
+
+func (k *known) scrubber(tool string) *scrubber {
+	return &scrubber{known: k, tool: tool}
+}
+
+// object returns a JSON object that is safe to keep, whatever it is given.
+func (s *scrubber) object(encoded []byte) json.RawMessage {
+	var fields map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	if decoder.Decode(&fields) != nil {
+		return fmt.Appendf(nil, `{"…":"%d bytes that are no JSON object"}`, len(encoded))
+	}
+	if fields == nil {
+		return json.RawMessage("{}")
+	}
+	s.withhold(fields, false, 0)
+	if len(s.withheld) > 0 {
+		s.echoes, s.withheld = newKnown(s.withheld), nil
+	}
+	s.room = maxData
+	return encode(s.cut(fields, maxText, 0))
+}
+
+// withholds reports whether a field is masked whatever it holds.
+func (s *scrubber) withholds(name string) bool {
+	switch name {
+	case "env", "environment", "stdin", "input", "headers":
+		return true
+	// What is typed into a page or a window may be a password.
+	case "value", "values":
+		return s.tool == "browser_act" || strings.HasPrefix(s.tool, "computer_")
+	case "text":
+		return strings.HasPrefix(s.tool, "computer_")
+	}
+	// These name a secret, or count tokens.
+	harmless := func(end string) bool { return strings.HasSuffix(name, end) }
+	return mask.Secretive(name) && !slices.ContainsFunc([]string{"_path", "_resource", "_tokens", "idempotency_key", "public_key"}, harmless)
+}
+
+// withhold masks by name, in place.
+func (s *scrubber) withhold(tree any, hidden bool, depth int) any {
+	if depth > maxDepth {
+		return "…"
+	}
+	switch node := tree.(type) {
+	case map[string]any:
+		for name, item := range node {
+			// A variable's value may be an everyday word, unless its name says otherwise.
+			if text, is := item.(string); is && s.withholds(name) {
+				s.remember(text)
+			}
+			if hidden || name != "env_resources" {
+				node[name] = s.withhold(item, hidden || s.withholds(name), depth+1)
+			}
+		}
+	case []any:
+		afterFlag := false
+		for i, item := range node {
+			text, _ := item.(string)
+			if afterFlag {
+				s.remember(text)
+			}
+			node[i] = s.withhold(item, hidden || afterFlag, depth+1)
+			afterFlag = takesSecret(text)
+		}
+	case string, json.Number:
+		if hidden {
+			return mask.Masked
+		}
+	}
+	return tree
+}
+
+// takesSecret reports whether a word of a command is a flag whose value, the next word, is a secret.
+func takesSecret(word string) bool {
+	return word == "--user" || strings.HasPrefix(word, "-") && len(word) <= maxName && !strings.ContainsAny(word, "= ") && mask.Secretive(word)
+}
+
+func (s *scrubber) remember(value string) {
+	if size := len(strings.TrimSpace(value)); size >= mask.ShortestGuess && size <= maxEchoBytes && len(s.withheld) < maxEchoes {
+		s.withheld = append(s.withheld, mask.Secret{Name: "argument", Value: []byte(value)})
+	}
+}
+
+func isBody(name string) bool {
+	switch name {
+	case "content", "patch", "diff", "old_text", "new_text", "text", "body", "data", "payload", "stdout", "stderr", "output":
+		return true
+	}
+	return false
+}
+
+func (s *scrubber) cut(tree any, limit, depth int) any {
+	s.room -= 8
+	if depth > maxDepth {
+		return "…"
+	}
+	switch node := tree.(type) {
+	case string:
+		if node != mask.Masked {
+			node = s.text(node, limit)
+		}
+		s.room -= len(node)
+		return node
+	case json.Number:
+		if text := s.text(string(node), maxName); text != string(node) {
+			return text
+		}
+	case []any:
+		for i, item := range node {
+			if i == maxItems || s.room < 0 {
+				return append(node[:i], fmt.Sprintf("… %d more", len(node)-i))
+			}
+			node[i] = s.cut(item, limit, depth+1)
+		}
+	case map[string]any:
+		return s.cutFields(node, depth)
+	}
+	return tree
+}
+
+func (s *scrubber) cutFields(fields map[string]any, depth int) map[string]any {
+	kept := make(map[string]any, min(len(fields), maxItems))
+	// Plain values come first, so that a long list cannot crowd out a path.
+	var names, nested []string
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		switch fields[name].(type) {
+		case []any, map[string]any:
+			nested = append(nested, name)
+		default:
+			names = append(names, name)
+		}
+	}
+	for i, name := range append(names, nested...) {
+		if i == maxItems || s.room < 0 {
+			kept["…"] = fmt.Sprintf("%d more", len(fields)-i)
+			break
+		}
+		limit := maxText
+		if isBody(name) {
+			limit = maxBody
+		}
+		label := s.text(name, maxName)
+		s.room -= len(label)
+		kept[label] = s.cut(fields[name], limit, depth+1)
+	}
+	return kept
+}
+
+// text masks and then cuts, so that no cut leaves half a secret. It reads
+// only as far as a secret that starts before the cut can reach.
+func (s *scrubber) text(text string, limit int) string {
+	if text == "" {
+		return ""
+	}
+	window := limit*utf8.UTFMax + shapeReach
+	reach, echoes := s.known.reach, (*mask.Set)(nil)
+	if s.echoes != nil {
+		reach, echoes = max(reach, s.echoes.reach), s.echoes.set
+	}
+	head := charset.Head(text, window+reach)
+	masked := echoes.Text(s.known.set.Text(head))
+	if len(head) < len(text) {
+		// Masking shortens text, and so could bring the start of a value that the head cuts through into view.
+		masked = charset.Head(masked, max(len(masked)-reach, min(len(masked), commonPrefix(masked, head))))
+	}
+	whole := len(head) == len(text) && len(masked) <= window
+	masked = mask.Shapes(charset.Head(masked, window))
+	if whole && utf8.RuneCountInString(masked) <= limit {
+		return masked
+	}
+	return fmt.Sprintf("%.*s… [%d bytes]", limit, masked, len(text))
+}
+
+func commonPrefix(a, b string) (length int) {
+	for length < min(len(a), len(b)) && a[length] == b[length] {
+		length++
+	}
+	return length
+}
+
+// encode leaves < and & as they are, so that a search finds them.
+func encode(value any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It holds only what JSON decoded to.
+	return bytes.TrimSpace(out.Bytes())
+}
