@@ -33,6 +33,7 @@ var families = []family{
 	{"task", measureTask},
 	{"inplace", measureInPlace},
 	{"events", measureEvents},
+	{"recording", measureRecording},
 	{"http", measureHTTP},
 	{"relay", measureRelay},
 	{"fleet", measureFleet},

@@ -36,7 +36,7 @@ func prepare() (string, error) {
 	cache := filepath.Join(root, ".cache", "bench")
 
 	fmt.Fprintln(os.Stderr, "building gangway")
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", cache+"/", "./cmd/gangway", "./bench/bare")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", cache+"/", "./cmd/gangway", "./bench/bare", "./bench/switched")
 	build.Dir, build.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if _, err := output(build); err != nil {
 		return "", err

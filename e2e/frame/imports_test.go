@@ -40,6 +40,7 @@ var soleUsers = map[string][]string{
 	"database/sql":                           {"store"},
 	"github.com/ncruces/go-sqlite3":          {"store"},
 	"github.com/modelcontextprotocol/go-sdk": {"mcpserver", "cli", "plugin"},
+	"go.opentelemetry.io":                    {"telemetry/otlp"},
 	"github.com/nats-io":                     {"remote/relay"},
 	"gangway/internal/tools":                 {"app"},
 }

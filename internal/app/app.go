@@ -31,6 +31,7 @@ import (
 	"gangway/internal/store"
 	"gangway/internal/task"
 	"gangway/internal/telemetry"
+	"gangway/internal/telemetry/otlp"
 	"gangway/internal/tool"
 	"gangway/internal/worker"
 	"gangway/internal/workspace"
@@ -64,15 +65,19 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 	if err := level.UnmarshalText([]byte(settings.LogLevel)); err != nil {
 		return nil, err
 	}
+	masker := telemetry.NewMasker(settings.StateDir)
 	a := &App{
 		Settings: settings,
-		Log:      slog.New(slog.NewTextHandler(logs, &slog.HandlerOptions{Level: level})),
+		Log:      slog.New(slog.NewTextHandler(masker.Lines(logs), &slog.HandlerOptions{Level: level})),
 		Ledger:   store.New(settings.StateDir),
 		Git:      git.New(settings.Workspaces).KeepLandingsIn(settings.StateDir),
 		Shells:   shell.New(settings.StateDir, settings.Workspaces),
 	}
 	a.Resources = secret.New(settings.StateDir)
-	a.Recorder = telemetry.New(telemetry.Options{StateDir: settings.StateDir, Ledger: a.Ledger, Log: a.Log, Retention: 90 * 24 * time.Hour})
+	a.Recorder = telemetry.New(telemetry.Options{
+		StateDir: settings.StateDir, Ledger: a.Ledger, Log: a.Log, Masker: masker, Retention: settings.Telemetry.Retention(),
+		Exporter: otlp.New(settings.Telemetry, a.Resources, Version(), a.Log),
+	})
 	a.Jobs = job.New(settings.StateDir, a.Ledger, job.Limits{
 		Plans: settings.Jobs.MaxPlans, Commands: settings.Jobs.MaxCommands,
 		CommandSlotSeconds: settings.Jobs.CommandSlotSeconds, DraftSeconds: settings.Jobs.DraftSeconds,
@@ -147,7 +152,9 @@ func (a *App) LocalCaller() policy.Caller {
 
 // Call runs one tool for the person at the terminal.
 func (a *App) Call(ctx context.Context, name string, arguments json.RawMessage) tool.Result {
-	return a.Dispatcher.Call(ctx, dispatch.Request{Caller: a.LocalCaller(), Transport: "cli", Tool: name, Arguments: arguments})
+	return a.Dispatcher.Call(ctx, dispatch.Request{
+		Caller: a.LocalCaller(), Transport: "cli", Tool: name, Arguments: arguments, Traceparent: os.Getenv("TRACEPARENT"),
+	})
 }
 
 // Close writes what is still unrecorded and releases the ledger.

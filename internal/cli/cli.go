@@ -93,6 +93,7 @@ func newRoot(flags *shared) *cobra.Command {
 		browserCommand(flags),
 		serviceCommand(flags),
 		statusCommand(flags),
+		eventsCommand(flags),
 		doctorCommand(flags),
 		rulesCommand(flags),
 		profilesCommand(flags),

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -86,10 +83,10 @@ func gatherStatus(ctx context.Context, a *app.App) machineStatus {
 	for _, w := range a.Workspaces.All() {
 		status.Workspaces = append(status.Workspaces, workspaceStatus{w.Alias, w.Dir, !w.Available(), w.ReadOnly, w.Deny, w.Writable})
 	}
-	// Looking must not create a ledger.
-	if _, err := os.Stat(filepath.Join(s.StateDir, store.FileName)); errors.Is(err, fs.ErrNotExist) {
+	if !hasLedger(a) {
 		return status
 	}
+	_ = a.Recorder.InterruptLost(ctx) // A ledger that cannot be written can still be read.
 	jobs, jobsErr := a.Jobs.Active(ctx, nil)
 	tasks, tasksErr := tasksOfNote(ctx, a)
 	status.Tasks = tasks

@@ -130,6 +130,7 @@ func (d *document) checkValues() error {
 	d.OAuth.check(check)
 	d.Serve.check(check)
 	d.Service.check(check)
+	d.Telemetry.check(check)
 	inRange := func(value, most int64, key string) {
 		check(require(value >= 1 && value <= most, fmt.Sprintf("must be from 1 to %d", most)), "undo", key)
 	}

@@ -44,6 +44,7 @@ type File struct {
 	Serve      Serve                `toml:"serve"`
 	OAuth      OAuth                `toml:"oauth"`
 	Service    Service              `toml:"service"`
+	Telemetry  Telemetry            `toml:"telemetry"`
 	// WorkerProfiles names an engineering-worker-profiles/1 file.
 	WorkerProfiles string `toml:"worker_profiles"`
 	// Instructions come before those of every project.
@@ -107,17 +108,18 @@ type document struct {
 
 func emptyDocument(path string) *document {
 	return &document{path: path, File: File{
-		Secrets:  Secrets{Defaults: true},
-		Advisor:  defaultAdvisor(),
-		Sandbox:  Sandbox{Backend: SandboxAuto, Network: true},
-		Undo:     Undo{MaxChanges: 1000, MaxChangeMiB: 256, MaxTotalMiB: 1024, MaxAgeDays: 30},
-		Jobs:     Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
-		Agents:   defaultAgents(),
-		Browser:  defaultBrowser(),
-		Approval: defaultApproval(),
-		OAuth:    DefaultOAuth(),
-		Serve:    defaultServe(),
-		Service:  defaultService(),
+		Secrets:   Secrets{Defaults: true},
+		Advisor:   defaultAdvisor(),
+		Sandbox:   Sandbox{Backend: SandboxAuto, Network: true},
+		Undo:      Undo{MaxChanges: 1000, MaxChangeMiB: 256, MaxTotalMiB: 1024, MaxAgeDays: 30},
+		Jobs:      Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
+		Agents:    defaultAgents(),
+		Browser:   defaultBrowser(),
+		Approval:  defaultApproval(),
+		OAuth:     DefaultOAuth(),
+		Serve:     defaultServe(),
+		Service:   defaultService(),
+		Telemetry: defaultTelemetry(),
 	}}
 }
 

@@ -66,6 +66,7 @@ type Settings struct {
 	OAuth       OAuth
 	Serve       Serve
 	Service     Service
+	Telemetry   Telemetry
 	// WorkerProfiles is a file, or empty for the built-in profiles alone.
 	WorkerProfiles string
 	// Instructions are the owner's, for every project.
@@ -92,7 +93,8 @@ func Load(flags Flags) (*Settings, error) {
 		LogLevel: cmp.Or(flags.LogLevel, doc.LogLevel, "info"),
 		Env:      flags.Env, ConfigFile: doc.path, ConfigFound: found, Home: places.home,
 		Advisor: doc.Advisor, Commands: doc.Commands, Sandbox: doc.sandbox(places), Uploads: doc.Uploads, Undo: doc.Undo, Jobs: doc.Jobs, Instructions: doc.Instructions,
-		Agents: doc.Agents, OAuth: doc.OAuth, Serve: doc.serve(flags.Env, places), preparations: map[string]Preparation{},
+		Telemetry: doc.Telemetry,
+		Agents:    doc.Agents, OAuth: doc.OAuth, Serve: doc.serve(flags.Env, places), preparations: map[string]Preparation{},
 	}
 	settings.Browser = doc.browser(places)
 	settings.Plugins = doc.plugins(places)

@@ -37,6 +37,8 @@ func (l *memoryLedger) AppendEvents(_ context.Context, calls ...store.Event) err
 	return l.broken
 }
 
+func (*memoryLedger) RunningCalls(context.Context) ([]store.Event, error) { return nil, nil }
+
 func declare(name string, effect policy.Effect, lane tool.Lane, run func(context.Context) (string, error)) *tool.Tool {
 	return tool.Reading(tool.Spec{Name: name, Toolset: tool.Files, Effect: effect, Lane: lane},
 		func(ctx context.Context, _ *tool.Call, _ struct{}) (tool.Payload, struct{}, error) {

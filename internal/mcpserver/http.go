@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/dispatch"
+	"gangway/internal/ident"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -154,6 +156,7 @@ func (h *HTTP) ServeStreamable(w http.ResponseWriter, r *http.Request, caller po
 	disconnected, disconnect := context.WithCancel(connected)
 	v.handler = handler{Options: h.options, connected: connected, request: dispatch.Request{
 		Caller: caller, Transport: "http", Throttle: budget.replies.waitForRoom, Disconnected: disconnected,
+		Traceparent: ident.ParseTraceparent(strings.Join(r.Header.Values("Traceparent"), ",")).Traceparent(),
 	}}
 	// A closed stream cannot be told from a lost link, so it ends only waits.
 	context.AfterFunc(r.Context(), func() { time.AfterFunc(lingerAfterClose, disconnect) })

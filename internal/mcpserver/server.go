@@ -83,11 +83,11 @@ func uncached() mcp.Cacheable { return mcp.Cacheable{TTLMs: 0, CacheScope: "priv
 func (h *handler) route(ctx context.Context, method string, request mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
 	switch request := request.(type) {
 	case *mcp.CallToolRequest:
-		return h.callTool(ctx, request), nil
+		return h.tracing(request.Params.Meta).callTool(ctx, request), nil
 	case *taskRequest:
 		return h.answerTask(ctx, method, request)
 	case *mcp.ReadResourceRequest:
-		return h.readResource(ctx, request.Params.URI)
+		return h.tracing(request.Params.Meta).readResource(ctx, request.Params.URI)
 	case *mcp.ListPromptsRequest:
 		if request.ProtocolVersion() < CurrentRevision {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}

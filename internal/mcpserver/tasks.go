@@ -81,7 +81,7 @@ func (h *handler) answerTask(ctx context.Context, method string, request *taskRe
 			Data:    json.RawMessage(`{"requiredCapabilities":{"extensions":{"` + tasksExtension + `":{}}}}`),
 		}
 	}
-	call := h.request
+	call := h.tracing(request.Params.GetMeta()).request
 	// Hosts poll unasked, which the ledger must not show as a model's call.
 	call.Tool, call.Transport = "read_job", call.Transport+"/tasks"
 	arguments := struct {

@@ -1,8 +1,10 @@
 package telemetry
 
 import (
+	"io"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"gangway/internal/charset"
@@ -66,4 +68,18 @@ func (k *known) name(text string) string {
 		return ""
 	}
 	return charset.Head(mask.Shapes(k.set.Text(charset.Head(text, maxName+shapeReach+k.reach))), maxName)
+}
+
+// Lines returns a writer for a log, which must write whole lines.
+func (m *Masker) Lines(sink io.Writer) io.Writer { return maskedLines{m, sink} }
+
+type maskedLines struct {
+	masker *Masker
+	sink   io.Writer
+}
+
+func (l maskedLines) Write(line []byte) (int, error) {
+	// What looks like the start of a key is masked to the end of the text, which must not take the line's end.
+	_, err := io.WriteString(l.sink, l.masker.Text(strings.TrimSuffix(string(line), "\n"))+"\n")
+	return len(line), err
 }

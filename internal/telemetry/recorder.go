@@ -23,7 +23,7 @@ const (
 	maxUnsaved = 10_000
 	// maxQueuedBytes is the most of one value that waits for a batch uncut.
 	maxQueuedBytes = 8 << 10
-	pruneEvery     = 10 * time.Minute
+	tidyEvery      = 10 * time.Minute
 )
 
 // EventsLost is the type of the event that counts those which the ledger never took.
@@ -69,10 +69,10 @@ type Recorder struct {
 	closed bool
 
 	// writing is a lock on what follows, for which a caller can stop waiting.
-	writing   chan struct{}
-	failing   bool
-	lost      int
-	nextPrune time.Time
+	writing        chan struct{}
+	wrote, failing bool
+	lost           int
+	nextTidy       time.Time
 }
 
 // pending is an event that may not be masked yet.
@@ -152,7 +152,7 @@ func (r *Recorder) schedule(delay time.Duration) {
 		r.announceSlowCalls()
 		r.mu.Unlock()
 		if !closed {
-			r.writeAndPrune()
+			r.writeAndTidy()
 		}
 	})
 }
@@ -183,7 +183,7 @@ func (r *Recorder) Close() {
 	r.mu.Unlock()
 	r.writing <- struct{}{}
 	defer func() { <-r.writing }()
-	r.writeAndPrune()
+	r.writeAndTidy()
 	r.boot.release()
 	if r.options.Exporter != nil {
 		r.options.Exporter.Close()
@@ -211,7 +211,7 @@ func (r *Recorder) write(ctx context.Context) error {
 		r.keep(ctx, batch, err)
 		return err
 	}
-	r.failing, r.lost = false, 0
+	r.wrote, r.failing, r.lost = true, false, 0
 	if r.options.Exporter != nil {
 		r.options.Exporter.Export(events)
 	}
@@ -254,24 +254,27 @@ func (r *Recorder) keep(ctx context.Context, batch []pending, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.unsaved = append(batch[excess:], r.unsaved...)
-	if ctx.Err() != nil || fault.From(err).Retryable {
+	if ctx.Err() != nil {
+		r.schedule(flushDelay)
+	} else if fault.From(err).Retryable {
 		r.schedule(retryDelay)
 	}
 }
 
-func (r *Recorder) writeAndPrune() {
+// writeAndTidy also does the upkeep, now and then. A process that records nothing does none.
+func (r *Recorder) writeAndTidy() {
 	ctx := context.Background()
-	r.mu.Lock()
-	idle := len(r.unsaved) == 0
-	r.mu.Unlock()
-	if idle || r.write(ctx) != nil || r.options.Retention == 0 || time.Now().Before(r.nextPrune) {
+	if r.write(ctx) != nil || !r.wrote || time.Now().Before(r.nextTidy) {
 		return
 	}
-	more, err := r.options.Ledger.PruneEvents(ctx, time.Now().Add(-r.options.Retention), r.boot.id)
+	more, err := false, r.InterruptLost(ctx)
+	if err == nil && r.options.Retention > 0 {
+		more, err = r.options.Ledger.PruneEvents(ctx, time.Now().Add(-r.options.Retention), r.boot.id)
+	}
 	if err != nil {
-		r.options.Log.Warn("old events were not dropped", "error", err)
+		r.options.Log.Warn("old events were not tidied", "error", err)
 	}
 	if err != nil || !more {
-		r.nextPrune = time.Now().Add(pruneEvery)
+		r.nextTidy = time.Now().Add(tidyEvery)
 	}
 }

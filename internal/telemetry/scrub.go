@@ -7,9 +7,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"gangway/internal/charset"
+	"gangway/internal/policy"
 	"gangway/internal/secret/mask"
 )
 
@@ -30,6 +32,8 @@ const (
 type scrubber struct {
 	known *known
 	tool  string
+	// secretFile says that the bodies are those of a file such as .env.
+	secretFile bool
 	// withheld are the values that were masked for where they stood.
 	withheld []mask.Secret
 	echoes   *known
@@ -42,15 +46,14 @@ func (k *known) scrubber(tool string) *scrubber {
 
 // object returns a JSON object that is safe to keep, whatever it is given.
 func (s *scrubber) object(encoded []byte) json.RawMessage {
-	var fields map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	if decoder.Decode(&fields) != nil {
+	fields, ok := decodeObject(encoded)
+	if !ok {
 		return fmt.Appendf(nil, `{"…":"%d bytes that are no JSON object"}`, len(encoded))
 	}
 	if fields == nil {
 		return json.RawMessage("{}")
 	}
+	s.secretFile = changesSecretFile(fields)
 	s.withhold(fields, false, 0)
 	if len(s.withheld) > 0 {
 		s.echoes, s.withheld = newKnown(s.withheld), nil
@@ -59,8 +62,29 @@ func (s *scrubber) object(encoded []byte) json.RawMessage {
 	return encode(s.cut(fields, maxText, 0))
 }
 
+var secretFiles = sync.OnceValue(func() *policy.Patterns {
+	patterns, _ := policy.CompilePatterns(policy.SecretPatterns()) // The defaults are valid.
+	return patterns
+})
+
+// changesSecretFile looks at the path, and at the words of as much of a patch as could be kept.
+func changesSecretFile(fields map[string]any) bool {
+	if fields["content"] == nil && fields["edits"] == nil && fields["new_text"] == nil && fields["patch"] == nil {
+		return false
+	}
+	path, _ := fields["path"].(string)
+	patch, _ := fields["patch"].(string)
+	return slices.ContainsFunc(append(strings.Fields(charset.Head(patch, maxBody*utf8.UTFMax)), charset.Head(path, shapeReach)), func(name string) bool {
+		name = strings.Trim(strings.ReplaceAll(name, `\`, "/"), `/"`)
+		return name != "" && secretFiles().Match(policy.Fold(name))
+	})
+}
+
 // withholds reports whether a field is masked whatever it holds.
 func (s *scrubber) withholds(name string) bool {
+	if s.secretFile && isBody(name) {
+		return true
+	}
 	switch name {
 	case "env", "environment", "stdin", "input", "headers":
 		return true

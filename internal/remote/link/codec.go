@@ -31,12 +31,13 @@ type callHead struct {
 	Issued  int64 `json:"issued,omitempty"`
 	Expires int64 `json:"expires,omitempty"`
 
-	Caller    policy.Caller    `json:"caller"`
-	Transport string           `json:"transport"`
-	Tool      string           `json:"tool"`
-	MayDefer  bool             `json:"may_defer,omitempty"`
-	MayAsk    bool             `json:"may_ask,omitempty"`
-	Answer    *dispatch.Answer `json:"answer,omitempty"`
+	Caller      policy.Caller    `json:"caller"`
+	Transport   string           `json:"transport"`
+	Tool        string           `json:"tool"`
+	MayDefer    bool             `json:"may_defer,omitempty"`
+	MayAsk      bool             `json:"may_ask,omitempty"`
+	Answer      *dispatch.Answer `json:"answer,omitempty"`
+	Traceparent string           `json:"traceparent,omitempty"`
 	// Wait counts from the call's arrival, as clocks differ.
 	Wait *time.Duration `json:"wait,omitempty"`
 }
@@ -56,7 +57,7 @@ func (k Keyring) signAt(now time.Time, machineID string, request dispatch.Reques
 }
 
 func encodeCall(head callHead, request dispatch.Request) []byte {
-	head.Caller, head.Transport, head.Tool = request.Caller, request.Transport, request.Tool
+	head.Caller, head.Transport, head.Tool, head.Traceparent = request.Caller, request.Transport, request.Tool, request.Traceparent
 	head.MayDefer, head.MayAsk, head.Answer = request.MayDefer, request.MayAsk, request.Answer
 	if !request.WaitUntil.IsZero() {
 		head.Wait = new(time.Until(request.WaitUntil))
@@ -68,6 +69,7 @@ func decodeCall(call []byte) (head callHead, request dispatch.Request, err error
 	arguments, err := cutHead(call[min(len(call), ed25519.SignatureSize):], &head)
 	request = dispatch.Request{
 		Caller: head.Caller, Transport: head.Transport, Tool: head.Tool, MayDefer: head.MayDefer, MayAsk: head.MayAsk, Answer: head.Answer,
+		Traceparent: head.Traceparent,
 	}
 	if len(arguments) > 0 {
 		request.Arguments = arguments

@@ -20,7 +20,7 @@ func TestEveryFactOfARequestCrosses(t *testing.T) {
 		sent := dispatch.Request{
 			Caller: policy.Caller{Account: "ada", Profile: policy.Edit, Remote: true, Epoch: 3}, Transport: "http", Tool: "write",
 			Arguments: []byte(`{"a": "<é>"}`), MayDefer: true, MayAsk: true, WaitUntil: time.Now().Add(time.Second),
-			Answer: &dispatch.Answer{State: "s", Filled: tool.Filled{}},
+			Answer: &dispatch.Answer{State: "s", Filled: tool.Filled{}}, Traceparent: "00-parent",
 		}
 		for field, value := range reflect.ValueOf(sent).Fields() {
 			if value.IsZero() && !slices.Contains([]string{"Local", "Throttle", "Disconnected"}, field.Name) {

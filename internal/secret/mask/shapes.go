@@ -15,7 +15,8 @@ const (
 	// ShortestGuess keeps a setting such as "1" from being masked everywhere.
 	ShortestGuess = 8
 	secretName    = `(?:secret|token|passw(?:or)?d|passphrase|credential|api[_-]?key|access[_-]?key|private[_-]?key|authorization|cookie)`
-	secretValue   = `(?:\\?"[^"]*"|'[^']*'|(?:(?:bearer|basic|token) +)?[^\s"',;&]+)`
+	// A quote that never closes may have been cut.
+	secretValue = `(?:\\?"[^"]*"|'[^']*'|["']\S[^\n]*|(?:(?:bearer|basic|token) +)?[^\s"',;&]+)`
 )
 
 // shape is what one kind of secret looks like. Its first group stays, and the rest goes.
