@@ -60,8 +60,8 @@ func (c *change) writeBackup(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-// openBackup makes the old content of c readable, having checked all of it.
-func (j *Journal) openBackup(ctx context.Context, c *change) (io.Closer, error) {
+// attachBackup makes the old content of c readable.
+func (j *Journal) attachBackup(c *change) io.Closer {
 	var backup io.ReaderAt = bytes.NewReader(c.inlineBackup)
 	var closer io.Closer = io.NopCloser(nil)
 	if file, err := os.Open(j.backupFile(c.ID)); err == nil {
@@ -72,6 +72,12 @@ func (j *Journal) openBackup(ctx context.Context, c *change) (io.Closer, error) 
 			s.Old[i].content = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(backup, n.Offset, n.Size)), nil }
 		}
 	}
+	return closer
+}
+
+// openBackup is attachBackup, having checked all of it.
+func (j *Journal) openBackup(ctx context.Context, c *change) (io.Closer, error) {
+	closer := j.attachBackup(c)
 	if err := c.writeBackup(ctx, io.Discard); err != nil {
 		if err = errors.Join(err, closer.Close()); ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -77,6 +77,7 @@ func newRoot(flags *shared) *cobra.Command {
 		c2cCommand(flags),
 		agentSocketCommand(flags),
 		serveCommand(flags),
+		dashboardCommand(flags),
 		connectCommand(flags),
 		callCommand(flags),
 		toolsCommand(flags),

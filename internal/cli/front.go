@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -12,8 +13,10 @@ import (
 
 	"gangway/internal/app"
 	"gangway/internal/config"
+	"gangway/internal/dashboard"
 	"gangway/internal/identity"
 	"gangway/internal/mcpserver"
+	"gangway/internal/remote/oauth"
 	"gangway/internal/remote/web"
 )
 
@@ -71,7 +74,7 @@ func (f *frontFlags) serve(cmd *cobra.Command, a *app.App, accounts *identity.Di
 		return err
 	}
 	defer front.Announce(a.Settings.StateDir)()
-	started := startNotice{URL: front.PublicURL + web.MCPPath, Listen: front.Address()}
+	started := startNotice{URL: front.PublicURL + web.MCPPath, Listen: front.Address(), Dashboard: front.PublicURL + web.PagesPath}
 	if password != "" {
 		started.Account = identity.NameOf(owner.ID)
 		if !isKept(cmd.OutOrStdout()) {
@@ -86,6 +89,9 @@ func (f *frontFlags) serve(cmd *cobra.Command, a *app.App, accounts *identity.Di
 	options.MCP = mcpserver.Options{
 		Backend: backend, Version: app.Version(), CurrentOnly: a.Settings.Protocol == config.ProtocolCurrent, Log: a.Log,
 	}
+	pages := dashboard.New(dashboardOptions(cmd, a, accounts))
+	defer pages.Close()
+	options.Pages = func(auth *oauth.Server) http.Handler { return pages.ForOwners(auth, front.PublicURL) }
 	return front.Serve(cmd.Context(), options)
 }
 
@@ -115,8 +121,9 @@ func passwordAdvice(cmd *cobra.Command, account string) string {
 }
 
 type startNotice struct {
-	URL    string `json:"url"`
-	Listen string `json:"listen"`
+	URL       string `json:"url"`
+	Listen    string `json:"listen"`
+	Dashboard string `json:"dashboard"`
 	// Account is set when the first owner was made.
 	Account  string `json:"account,omitempty"`
 	Password string `json:"password,omitempty"`
@@ -133,6 +140,6 @@ func (n startNotice) print(cmd *cobra.Command) error {
 	} else if n.Account != "" {
 		text = fmt.Sprintf("Created the account %s. %s\n", n.Account, passwordAdvice(cmd, n.Account))
 	}
-	_, err := fmt.Fprintf(out, "%sListening on %s\nConnector URL: %s\n", text, n.Listen, n.URL)
+	_, err := fmt.Fprintf(out, "%sListening on %s\nDashboard: %s\nConnector URL: %s\n", text, n.Listen, n.Dashboard, n.URL)
 	return err
 }

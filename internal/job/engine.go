@@ -24,7 +24,8 @@ import (
 	"gangway/internal/store"
 )
 
-const maxLabelRunes = 200
+// MaxLabelRunes is where a label is cut.
+const MaxLabelRunes = 200
 
 // Engine is one process's way to all the jobs of a state directory. It checks
 // no authority: its callers compare [Job.Authority] with their own.
@@ -170,6 +171,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 		}
 		defer lifeline.Close()
 	}
+	m.Prints = m.variablePrints()
 	if err := s.writeManifest(m); err != nil {
 		return Job{}, false, unusableSpool(err)
 	}
@@ -209,7 +211,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 
 func (r Request) records(limits Limits) (manifest, store.Job) {
 	m := manifest{
-		Version: formatVersion, ID: cmp.Or(r.ID, NewID()), Label: fmt.Sprintf("%.*s", maxLabelRunes, r.Label), Authority: r.Authority,
+		Version: formatVersion, ID: cmp.Or(r.ID, NewID()), Label: fmt.Sprintf("%.*s", MaxLabelRunes, r.Label), Authority: r.Authority,
 		CreatedAt: time.Now().Truncate(time.Millisecond), Sandbox: NoSandbox, ControlToken: rand.Text(), Steps: r.Steps,
 		Slots: limits.Commands, SlotSeconds: limits.CommandSlotSeconds,
 	}

@@ -11,6 +11,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/policy"
+	"gangway/internal/secret/mask"
 	"gangway/internal/shell"
 )
 
@@ -46,6 +47,8 @@ type manifest struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// Work is set if, and only if, there are no steps.
 	Work *Work `json:"work,omitempty"`
+
+	Prints []mask.Print `json:"secret_prints,omitempty"`
 }
 
 func (m manifest) format() int {

@@ -148,6 +148,8 @@ type Query struct {
 	// Visible says whose jobs to list. With none, all are listed.
 	Visible    func(policy.Authority) bool
 	OnlyActive bool
+	// Matches, if set, picks among the jobs as they stand now.
+	Matches func(Job) bool
 	// Cursor is 0, or what the previous page returned.
 	Cursor int64
 	Limit  int
@@ -172,7 +174,7 @@ func (e *Engine) List(ctx context.Context, query Query) (jobs []Job, next int64,
 				// One unreadable job must not hide the others. Reading it says what is wrong.
 				j.Outcome = Outcome{Status: Status(row.Status), FinishedAt: row.FinishedAt}
 			}
-			if query.OnlyActive && j.Status.Final() {
+			if query.OnlyActive && j.Status.Final() || query.Matches != nil && !query.Matches(j) {
 				continue
 			}
 			if len(jobs) == query.Limit {

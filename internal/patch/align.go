@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"gangway/internal/charset"
 )
 
 const (
@@ -23,11 +25,11 @@ type difference struct{ start, end, newStart, newEnd int }
 // is handed one changed region at a time.
 func differences(before, after string) iter.Seq[difference] {
 	return func(yield func(difference) bool) {
-		tail := before[len(before)-commonSuffix(before, after):]
+		tail := before[len(before)-charset.CommonSuffix(before, after):]
 		shared := len(tail) - len(firstLine(tail))
 		before, after := before[:len(before)-shared], after[:len(after)-shared]
 		for a, b := 0, 0; before[a:] != after[b:]; {
-			same := lineStart(before[a:], commonPrefix(before[a:], after[b:]))
+			same := lineStart(before[a:], charset.CommonPrefix(before[a:], after[b:]))
 			a, b = a+same, b+same
 			removed, added, found := resync(before[a:], after[b:])
 			if !found {

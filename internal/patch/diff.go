@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"gangway/internal/charset"
 )
 
 const (
@@ -72,7 +74,7 @@ func (w *diffWriter) writeHunk(hunk []difference) {
 
 	for _, d := range hunk {
 		removed, added := w.before[d.start:d.end], w.after[d.newStart:d.newEnd]
-		focus := commonPrefix(removed, added)
+		focus := charset.CommonPrefix(removed, added)
 		w.writeLines(' ', w.before[start:d.start], 0)
 		w.writeLines('-', removed, focus)
 		w.writeLines('+', added, focus)

@@ -3,6 +3,8 @@ package patch
 import (
 	"strings"
 	"unicode/utf8"
+
+	"gangway/internal/charset"
 )
 
 // rewrite turns any raw spelling of one shown text into another, and leaves
@@ -21,8 +23,8 @@ func newRewrite(before, after string) rewrite {
 	var r rewrite
 	done := 0
 	add := func(start int, removed, added string) {
-		head := runeStart(removed, commonPrefix(removed, added))
-		tail := commonSuffix(removed[head:], added[head:])
+		head := runeStart(removed, charset.CommonPrefix(removed, added))
+		tail := charset.CommonSuffix(removed[head:], added[head:])
 		for tail > 0 && !utf8.RuneStart(removed[len(removed)-tail]) {
 			tail--
 		}

@@ -141,27 +141,3 @@ func firstLine(text string) string {
 
 // lineStart is the offset of the line that holds offset at.
 func lineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
-
-func commonPrefix(a, b string) int {
-	const stride = 256
-	n, most := 0, min(len(a), len(b))
-	for n+stride <= most && a[n:n+stride] == b[n:n+stride] {
-		n += stride
-	}
-	for n < most && a[n] == b[n] {
-		n++
-	}
-	return n
-}
-
-func commonSuffix(a, b string) int {
-	const stride = 256
-	n, most := 0, min(len(a), len(b))
-	for n+stride <= most && a[len(a)-n-stride:len(a)-n] == b[len(b)-n-stride:len(b)-n] {
-		n += stride
-	}
-	for n < most && a[len(a)-n-1] == b[len(b)-n-1] {
-		n++
-	}
-	return n
-}

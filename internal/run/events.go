@@ -187,3 +187,12 @@ func (e *Engine) Note(ref Ref, kind string, payload any) error {
 	}
 	return err
 }
+
+// CountEvents is how many a run has so far. [Engine.Events] reports a log that cannot be read.
+func (e *Engine) CountEvents(ref Ref) int64 {
+	info, err := os.Stat(e.folder(ref).path(indexName))
+	if err != nil {
+		return 0
+	}
+	return info.Size() / indexEntry
+}

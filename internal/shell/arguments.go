@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -115,6 +116,17 @@ func powerShellScript(text string) string {
 
 func quotePowerShell(text string) string {
 	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(text) + "'"
+}
+
+// Word is text as one argument that a person can paste into this system's usual shell.
+func Word(text string) string {
+	switch {
+	case text != "" && strings.Trim(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=:./") == "":
+		return text
+	case runtime.GOOS == "windows":
+		return quotePowerShell(text)
+	}
+	return quotePOSIX(text)
 }
 
 func quotePOSIX(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -10,7 +10,7 @@ type Home struct {
 	Calls   []Call
 	Tools   []ToolUse
 	Sampled int
-	// Activity spreads those calls over equal spans of time, each Step long, oldest first.
+	// Activity counts all recent calls in equal spans of time, each Step long, oldest first.
 	Activity []Bucket
 	Step     time.Duration
 	Health   Health

@@ -1,6 +1,6 @@
 // Package view is what the dashboard's templates are given: plain data, with no engine behind it.
 //
-// Every field of type string is masked before it is shown. The named string types hold only Gangway's own words.
+// Every string and Status is masked before it is shown. The other named string types hold only Gangway's own words.
 package view
 
 import "time"

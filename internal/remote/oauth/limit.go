@@ -132,6 +132,7 @@ func (s *Server) login(w http.ResponseWriter, r *http.Request, name, password st
 		s.log.Warn("a sign-in failed", "account", named.Name, "from", sourceOf(r))
 		return identity.Account{}, err
 	}
+	mark.Path = r.URL.Path
 	http.SetCookie(w, mark)
 	if err := s.uncount(ctx, key); err != nil {
 		return identity.Account{}, err
@@ -149,7 +150,7 @@ func (s *Server) browserMark(ctx context.Context, name, accountID string) (*http
 	signature.Write([]byte(accountID))
 	return &http.Cookie{
 		Name: "gangway_known_" + digest(name)[:8], Value: hex.EncodeToString(signature.Sum(nil)),
-		Path: authorizePath, MaxAge: int(browserMemory.Seconds()),
+		MaxAge: int(browserMemory.Seconds()),
 		Secure: strings.HasPrefix(s.issuer, "https:"), HttpOnly: true, SameSite: http.SameSiteStrictMode,
 	}, err
 }

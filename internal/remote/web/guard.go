@@ -42,7 +42,7 @@ func (f *Front) guarding(next http.Handler) http.Handler {
 			http.Error(w, "This server does not answer to that Host. Its owner can set --public-url, or add --allow-host.", http.StatusForbidden)
 			return
 		}
-		if sent := r.Header.Values("Origin"); sent != nil {
+		if sent := r.Header.Values("Origin"); sent != nil && !isLocalPage(r) {
 			if len(sent) > 1 || sent[0] != f.PublicURL && (!slices.Contains(origins, sent[0]) || !crossesOrigins(r.URL.Path)) {
 				http.Error(w, "Pages of that Origin may not call this server. Its owner can add --allow-origin.", http.StatusForbidden)
 				return
@@ -59,6 +59,12 @@ func (f *Front) guarding(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// isLocalPage admits the dashboard's own forms at a loopback address, which behind a tunnel is not the public one.
+func isLocalPage(r *http.Request) bool {
+	name := hostName(r.Host)
+	return strings.HasPrefix(r.URL.Path, PagesPath) && r.Header.Get("Origin") == "http://"+r.Host && (name == "localhost" || net.ParseIP(name).IsLoopback())
 }
 
 // crossesOrigins keeps other sites to MCP and OAuth, whatever else is mounted.

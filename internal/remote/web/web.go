@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
 	"syscall"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	// MCPPath follows the public URL in the address that a connector is given.
 	MCPPath = "/mcp"
 	ssePath = "/sse"
+	// PagesPath is where the dashboard is.
+	PagesPath = "/dashboard/"
 
 	idleConnection = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
@@ -102,6 +105,8 @@ type Options struct {
 	OAuth     config.OAuth
 	// Routes, if set, adds handlers that authenticate for themselves.
 	Routes func(*http.ServeMux)
+	// Pages, if set, returns the handler of the dashboard, which signs people in through auth.
+	Pages func(auth *oauth.Server) http.Handler
 	// Healthy, if set, decides what a load balancer is told. Anybody can have it called.
 	Healthy func() bool
 }
@@ -110,7 +115,6 @@ type Options struct {
 func (f *Front) Serve(ctx context.Context, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	patience := time.Duration(f.settings.SlowClientSeconds) * time.Second
 	transports := mcpserver.NewHTTP(ctx, options.MCP, mcpserver.SessionLimits{
 		PerAccount: f.settings.MaxSessions, Idle: time.Duration(f.settings.SessionIdleSeconds) * time.Second,
 	})
@@ -122,7 +126,7 @@ func (f *Front) Serve(ctx context.Context, options Options) error {
 				auth.Challenge(w, r, err)
 				return
 			}
-			serve(pacedWriter{w, 3 * patience}, r, caller)
+			serve(pacedWriter{w, 3 * f.patience()}, r, caller)
 		}
 	}
 	mux := http.NewServeMux()
@@ -133,9 +137,37 @@ func (f *Front) Serve(ctx context.Context, options Options) error {
 	if options.Routes != nil {
 		options.Routes(mux)
 	}
+	if options.Pages != nil {
+		f.mountPages(mux, options.Pages(auth))
+	}
+	return f.answer(ctx, stop, answeringProbes(options.Healthy, f.guarding(mux)), transports.Close)
+}
+
+// ServePages is Serve for the dashboard alone.
+func (f *Front) ServePages(ctx context.Context, pages http.Handler) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	mux := http.NewServeMux()
+	f.mountPages(mux, pages)
+	return f.answer(ctx, stop, f.guarding(mux), func() {})
+}
+
+func (f *Front) mountPages(mux *http.ServeMux, pages http.Handler) {
+	mux.HandleFunc(PagesPath, func(w http.ResponseWriter, r *http.Request) { pages.ServeHTTP(pacedWriter{w, 3 * f.patience()}, r) })
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, (&url.URL{Path: PagesPath, RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
+	})
+}
+
+func (f *Front) patience() time.Duration {
+	return time.Duration(f.settings.SlowClientSeconds) * time.Second
+}
+
+// answer serves until ctx ends. stop ends ctx, and endCalls returns once no call is under way.
+func (f *Front) answer(ctx context.Context, stop func(), handler http.Handler, endCalls func()) error {
 	server := &http.Server{
-		Handler: pacingBodies(patience, answeringProbes(options.Healthy, f.guarding(mux))), TLSConfig: f.tls,
-		ReadHeaderTimeout: patience, IdleTimeout: idleConnection, MaxHeaderBytes: maxHeaderBytes,
+		Handler: pacingBodies(f.patience(), handler), TLSConfig: f.tls,
+		ReadHeaderTimeout: f.patience(), IdleTimeout: idleConnection, MaxHeaderBytes: maxHeaderBytes,
 		// Anybody can cause these, with a failed handshake.
 		ErrorLog: slog.NewLogLogger(f.log.Handler(), slog.LevelDebug),
 	}
@@ -158,7 +190,7 @@ func (f *Front) Serve(ctx context.Context, options Options) error {
 	defer giveUp()
 	callsEnded := make(chan struct{})
 	go func() {
-		transports.Close()
+		endCalls()
 		close(callsEnded)
 		time.AfterFunc(flushGrace, giveUp)
 	}()
