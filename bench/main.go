@@ -34,6 +34,7 @@ var families = []family{
 	{"inplace", measureInPlace},
 	{"events", measureEvents},
 	{"recording", measureRecording},
+	{"dashboard", measureDashboard},
 	{"http", measureHTTP},
 	{"relay", measureRelay},
 	{"fleet", measureFleet},
