@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	fewEvents  = 10_000
-	manyEvents = 1_000_000
+	shortTrail = 10_000
+	longTrail  = 1_000_000
 	// newestPath is in the arguments of the newest call alone.
 	newestPath = "src/file-0.go"
 )
@@ -31,8 +31,8 @@ type dashboard struct {
 }
 
 func measureDashboard(l *lab) ([]row, error) {
-	long, longErr := l.dashboard(manyEvents)
-	short, shortErr := l.dashboard(fewEvents)
+	long, longErr := l.dashboard(longTrail)
+	short, shortErr := l.dashboard(shortTrail)
 	if err := errors.Join(longErr, shortErr); err != nil {
 		return nil, err
 	}
