@@ -15,7 +15,7 @@ const (
 	// burstCalls last long enough that several batches are written among them.
 	burstCalls = 1000
 	// lastBatch is ample for the batch that follows a burst.
-	lastBatch = 120 * time.Millisecond
+	lastBatch = 150 * time.Millisecond
 )
 
 func measureRecording(l *lab) ([]row, error) {

@@ -19,7 +19,7 @@ func New(prefix string) string {
 // together lie together in an index.
 func NewOrdered(prefix string) string {
 	id := []byte(New(prefix))
-	for i, now := 3, time.Now().Unix(); i >= 0; i, now = i-1, now>>5 {
+	for i, now := 3, time.Now().UnixMilli()>>3; i >= 0; i, now = i-1, now>>5 {
 		id[len(prefix)+1+i] = "234567abcdefghijklmnopqrstuvwxyz"[now&31]
 	}
 	return string(id)

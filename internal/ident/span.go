@@ -38,8 +38,8 @@ func (s Span) Run(callID string) Span {
 	if !s.Correlated() {
 		// The time comes first, so that an index of traces grows at its end.
 		var id [16]byte
-		binary.BigEndian.PutUint32(id[:], uint32(time.Now().Unix()))
-		rand.Read(id[4:])
+		binary.BigEndian.PutUint64(id[:], uint64(time.Now().UnixMilli())<<16)
+		rand.Read(id[6:])
 		s = Span{TraceID: hex.EncodeToString(id[:])}
 	}
 	s.RunID = callID

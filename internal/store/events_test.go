@@ -232,3 +232,16 @@ func TestCallsOfAnEarlierVersionBecomeEvents(t *testing.T) {
 		t.Fatalf("%+v", verdict)
 	}
 }
+
+// The expected hash was computed apart from this code, by the recipe in docs/telemetry.md.
+func TestTheHashIsAStoredFormat(t *testing.T) {
+	e := Event{
+		Sequence: 1, Time: time.UnixMicro(2), Duration: 3 * time.Microsecond, ID: "event_id", Type: "type", Source: "source", Severity: "severity", BootID: "boot_id",
+		Span:   ident.Span{RunID: "run_id", TraceID: "trace_id", SpanID: "span_id", ParentSpanID: "parent_span_id"},
+		TaskID: "task_id", JobID: "job_id", AgentID: "agent_id", RequestID: "request_id", Tool: "tool",
+		Authority: policy.Authority{Account: "account", Profile: "profile", Workspace: "workspace"}, Status: "status", Data: []byte("{}"),
+	}
+	if got := hashAfter("ab", &e); got != "ee5e63b84029d2857f629735c7eb515d46e4aa39a40deccee4876eb98dc1844d" {
+		t.Error(got)
+	}
+}

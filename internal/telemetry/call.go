@@ -151,8 +151,8 @@ func (c *Call) End(outcome Outcome) {
 	r.schedule(flushDelay)
 }
 
-func (c *Call) event(kind string, status store.CallStatus, data CallData) pending {
-	return pending{
+func (c *Call) event(kind string, status store.CallStatus, data CallData) *pending {
+	return &pending{
 		Event: Event{
 			Time: c.StartedAt, Type: kind, Source: c.request.Transport, Span: c.Span, Tool: c.Tool, Status: string(status),
 			Authority: policy.Authority{Account: c.request.Caller.Account, Profile: c.request.Caller.Profile},

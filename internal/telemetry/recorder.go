@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	flushDelay = 50 * time.Millisecond
+	flushDelay = 100 * time.Millisecond
 	retryDelay = 2 * time.Second
 	// maxUnsaved bounds memory while the ledger cannot be written.
 	maxUnsaved = 10_000
@@ -62,7 +62,7 @@ type Recorder struct {
 	boot    boot
 
 	mu      sync.Mutex
-	unsaved []pending
+	unsaved []*pending
 	// quiet holds the calls under way that have no event yet.
 	quiet  map[*Call]bool
 	timer  *time.Timer
@@ -121,7 +121,7 @@ func (r *Recorder) Emit(e Event, data any) {
 	}
 	family, _, _ := strings.Cut(e.Type, ".")
 	e.Source = cmp.Or(e.Source, family)
-	p := pending{Event: e}
+	p := &pending{Event: e}
 	if data != nil {
 		encoded, err := json.Marshal(data)
 		if err != nil {
@@ -219,7 +219,7 @@ func (r *Recorder) write(ctx context.Context) error {
 }
 
 // finish masks a batch in place, and returns its events.
-func (r *Recorder) finish(batch []pending) []Event {
+func (r *Recorder) finish(batch []*pending) []Event {
 	secrets := r.options.Masker.current()
 	events := make([]Event, 0, len(batch)+1)
 	if r.lost > 0 {
@@ -230,8 +230,7 @@ func (r *Recorder) finish(batch []pending) []Event {
 		e.Data, _ = json.Marshal(map[string]int{"count": r.lost}) // A number.
 		events = append(events, e)
 	}
-	for i := range batch {
-		p := &batch[i]
+	for _, p := range batch {
 		if p.fill != nil {
 			p.Data, p.fill = p.fill(secrets), nil
 		}
@@ -244,7 +243,7 @@ func (r *Recorder) finish(batch []pending) []Event {
 }
 
 // keep puts a batch back, for when the ledger can be written again.
-func (r *Recorder) keep(ctx context.Context, batch []pending, err error) {
+func (r *Recorder) keep(ctx context.Context, batch []*pending, err error) {
 	if !r.failing && ctx.Err() == nil {
 		r.options.Log.Warn("calls are not being recorded", "error", err)
 		r.failing = true
