@@ -52,6 +52,8 @@ type Details struct {
 	Path       string   `json:"path,omitempty"`
 	Lines      []int    `json:"lines,omitempty"`
 	Candidates []string `json:"candidates,omitempty"`
+	// RetryAfterSeconds is the wait that a rate limit asks for.
+	RetryAfterSeconds int `json:"retry_after_seconds,omitempty"`
 }
 
 // New returns an error whose reason is a snake_case refinement of its code.
