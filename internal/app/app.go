@@ -24,6 +24,7 @@ import (
 	"gangway/internal/identity"
 	"gangway/internal/job"
 	"gangway/internal/lease"
+	"gangway/internal/plugin"
 	"gangway/internal/policy"
 	"gangway/internal/run"
 	"gangway/internal/secret"
@@ -55,6 +56,7 @@ type App struct {
 	Workers    *worker.Registry
 	Approvals  *approval.Desk
 	Browser    *browser.Client
+	Plugins    *plugin.Host
 	Dispatcher *dispatch.Dispatcher
 	Server     *daemon.Server
 }
@@ -126,6 +128,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Recorder: a.Recorder, Log: a.Log, HostPaths: a.hostPaths(), Settle: a.Journal.Settle, Called: a.Jobs.Settle,
 	})
 	a.registerTools()
+	a.mountPlugins()
 	return a, nil
 }
 
@@ -159,6 +162,7 @@ func (a *App) Call(ctx context.Context, name string, arguments json.RawMessage) 
 
 // Close writes what is still unrecorded and releases the ledger.
 func (a *App) Close() {
+	a.Plugins.Close()
 	a.Jobs.Close()
 	a.Recorder.Close()
 	if err := a.Ledger.Close(); err != nil {

@@ -61,6 +61,8 @@ func (s *shared) printResult(cmd *cobra.Command, result tool.Result) error {
 	case s.json:
 		return printJSON(out, mcpserver.Render(result))
 	case payload == nil:
+	case payload.Data != nil && len(result.More) > 0:
+		result.More = append([]tool.Payload{*payload}, result.More...)
 	case payload.Data != nil:
 		// Bytes go to stdout alone, so that they can be saved to a file.
 		fmt.Fprintf(cmd.ErrOrStderr(), "%s\n", result.Facts)
@@ -68,6 +70,12 @@ func (s *shared) printResult(cmd *cobra.Command, result tool.Result) error {
 		return err
 	case payload.Text != "":
 		fmt.Fprintln(out, strings.TrimSuffix(payload.Text, "\n"))
+	}
+	for _, more := range result.More {
+		if more.Data != nil {
+			more.Text = fmt.Sprintf("[%d bytes of %s, which --json prints]", len(more.Data), more.MIMEType)
+		}
+		fmt.Fprintln(out, strings.TrimSuffix(more.Text, "\n"))
 	}
 	_, err := fmt.Fprintf(out, "%s\n", result.Facts)
 	return err

@@ -24,6 +24,7 @@ func toolsCommand(flags *shared) *cobra.Command {
 				flags.Toolsets = config.Toolsets()
 			}
 			return flags.withApp(cmd, func(a *app.App) error {
+				a.Dispatcher.Discover(cmd.Context(), a.LocalCaller())
 				tools := a.Dispatcher.Tools(a.LocalCaller())
 				if markdown {
 					return printReference(cmd.OutOrStdout(), tools)
@@ -35,8 +36,8 @@ func toolsCommand(flags *shared) *cobra.Command {
 				}
 				table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 				for _, t := range tools {
-					summary, _, _ := strings.Cut(t.Description, ". ")
-					fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", t.Name, t.Toolset, t.Effect, strings.TrimSuffix(summary, "."))
+					summary, _, _ := strings.Cut(strings.Join(strings.Fields(t.Description), " "), ". ")
+					fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", t.Name, t.Toolset, t.Effect, visible(strings.TrimSuffix(summary, ".")))
 				}
 				return table.Flush()
 			})

@@ -38,6 +38,7 @@ type Plugin struct {
 	Profile        policy.Profile `toml:"profile"`
 	WriteProfile   policy.Profile `toml:"write_profile"`
 	TimeoutSeconds int            `toml:"timeout_seconds"`
+	MaxReplyKiB    int            `toml:"max_reply_kib"`
 }
 
 func checkPluginName(name string) error {
@@ -78,6 +79,7 @@ func (p Plugin) check(check func(err error, key ...string)) {
 	check(checkProfile(string(p.Profile)), "profile")
 	check(checkProfile(string(p.WriteProfile)), "write_profile")
 	check(require(p.TimeoutSeconds >= 0 && p.TimeoutSeconds <= maxPluginSeconds, fmt.Sprintf("must be from 1 to %d", maxPluginSeconds)), "timeout_seconds")
+	check(require(p.MaxReplyKiB >= 0 && p.MaxReplyKiB <= 5120, "must be from 1 to 5120"), "max_reply_kib")
 }
 
 func checkToolGlobs(globs []string) error {

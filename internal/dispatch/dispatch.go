@@ -39,6 +39,8 @@ type Options struct {
 	// Accounts, if set, is asked about remote callers during their calls.
 	Accounts Accounts
 	Approval Approval
+	// Mounted is nil where there is no plugin.
+	Mounted Mounted
 }
 
 // Dispatcher runs calls.
@@ -63,13 +65,13 @@ func (d *Dispatcher) Register(tools ...*tool.Tool) { d.tools = append(d.tools, t
 // Tools lists what a caller may call.
 func (d *Dispatcher) Tools(caller policy.Caller) []*tool.Tool {
 	profile := caller.Profile.Narrow(d.Ceiling)
-	return slices.DeleteFunc(slices.Clone(d.tools), func(t *tool.Tool) bool {
+	return slices.DeleteFunc(d.all(), func(t *tool.Tool) bool {
 		return !d.enabled(t) || !profile.Includes(t.Needs())
 	})
 }
 
 func (d *Dispatcher) enabled(t *tool.Tool) bool {
-	return t.Toolset == tool.Always || slices.Contains(d.Toolsets, t.Toolset)
+	return t.Toolset == tool.Always || t.Toolset == tool.Plugins || slices.Contains(d.Toolsets, t.Toolset)
 }
 
 // Request is one call as a transport received it.
@@ -138,7 +140,7 @@ func (d *Dispatcher) run(ctx context.Context, request Request, call *tool.Call, 
 			err = fault.From(err).AfterSideEffects()
 		}
 	}()
-	t, err := d.authorize(request)
+	t, err := d.authorize(ctx, request)
 	if err != nil {
 		return result, "", err
 	}
@@ -156,7 +158,7 @@ func (d *Dispatcher) run(ctx context.Context, request Request, call *tool.Call, 
 			return result, "", err
 		}
 	}
-	release, err := d.lanes[t.Lane].enter(ctx)
+	release, err := d.lanes.enter(ctx, t.Lane)
 	if err != nil {
 		return result, "", err
 	}
@@ -213,9 +215,12 @@ func (d *Dispatcher) prepare(ctx context.Context, request Request, t *tool.Tool,
 	return d.Settle(ctx, call.Covers), nil
 }
 
-func (d *Dispatcher) authorize(request Request) (*tool.Tool, error) {
-	index := slices.IndexFunc(d.tools, func(t *tool.Tool) bool { return t.Name == request.Tool })
-	if index < 0 {
+func (d *Dispatcher) authorize(ctx context.Context, request Request) (*tool.Tool, error) {
+	t, err := d.find(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if t == nil {
 		var names []string
 		for _, t := range d.Tools(request.Caller) {
 			names = append(names, t.Name)
@@ -223,7 +228,7 @@ func (d *Dispatcher) authorize(request Request) (*tool.Tool, error) {
 		return nil, fault.New(fault.NotFound, "unknown_tool", "There is no tool called %.64q.", request.Tool).
 			WithHint("The nearest is %s. If the host lists it, have the host refresh its tools.", fault.Nearest(request.Tool, names))
 	}
-	switch t := d.tools[index]; {
+	switch {
 	case !d.Ceiling.Includes(t.Needs()):
 		return nil, fault.New(fault.PolicyDenied, "profile", "%s needs the %s profile, and this machine allows %s.", t.Name, t.Needs(), d.Ceiling).
 			WithHint("Do without it, or ask the owner to start Gangway with --profile %s.", t.Needs())

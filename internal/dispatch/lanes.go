@@ -30,6 +30,13 @@ func newLanes() lanes {
 	}
 }
 
+func (ls lanes) enter(ctx context.Context, which tool.Lane) (release func(), err error) {
+	if which == tool.Own {
+		return func() {}, nil
+	}
+	return ls[which].enter(ctx)
+}
+
 func (l *lane) enter(ctx context.Context) (release func(), err error) {
 	release = func() { <-l.slots }
 	select {

@@ -99,15 +99,6 @@ func (d *Dispatcher) asCaller(ctx context.Context, request Request, call *tool.C
 	return ended
 }
 
-func (d *Dispatcher) changes(name string) bool {
-	for _, t := range d.tools {
-		if t.Name == name {
-			return t.Effect != policy.Read
-		}
-	}
-	return false
-}
-
 func (d *Dispatcher) revoked(ctx context.Context, caller policy.Caller) bool {
 	return d.Accounts != nil && d.Accounts.Revoked(ctx, caller)
 }

@@ -62,9 +62,9 @@ func Describe(t *tool.Tool) Tool {
 		Name: t.Name, Description: t.Description, Toolset: t.Toolset, Effect: t.Effect, Needs: t.Needs(),
 		Destructive: t.Destructive, Idempotent: t.Idempotent, OpenWorld: t.OpenWorld, Meta: t.Meta,
 	}
-	described.InputSchema, _ = tool.Encode(t.InputSchema()) // Schemas always encode.
+	described.InputSchema = t.EncodedInput()
 	if output := t.OutputSchema(); output != nil {
-		described.OutputSchema, _ = tool.Encode(output)
+		described.OutputSchema, _ = tool.Encode(output) // Schemas always encode.
 	}
 	return described
 }
@@ -84,7 +84,10 @@ func (l *local) Catalogue(_ context.Context, caller policy.Caller) (Catalogue, e
 		described, known := l.described.Load(t)
 		if !known {
 			described = Describe(t)
-			l.described.Store(t, described)
+			// A plugin's tools are made for each listing.
+			if t.Toolset != tool.Plugins {
+				l.described.Store(t, described)
+			}
 		}
 		catalogue.Tools = append(catalogue.Tools, described.(Tool))
 	}

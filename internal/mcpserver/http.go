@@ -54,6 +54,7 @@ func NewHTTP(ctx context.Context, options Options, limits SessionLimits) *HTTP {
 	h := &HTTP{options: options, draining: ctx, sessions: &sessions{SessionLimits: limits, issuer: rand.Text(), byID: map[string]*session{}}}
 	h.working, h.stopWork = context.WithCancel(context.WithoutCancel(ctx))
 	shared := h.newServer("")
+	options.announceChanges(ctx, shared)
 	// Package web checks Host, in a way that works behind a tunnel.
 	settings := mcp.StreamableHTTPOptions{DisableLocalhostProtection: true, MaxRequestBodyBytes: tool.MaxRequestBytes, StreamKeepAlive: keepAliveGap}
 	h.stateful = carryingVisit(mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server { return visitIn(r.Context()).session.server }, &settings))
@@ -202,6 +203,7 @@ func (h *HTTP) sessionFor(w http.ResponseWriter, r *http.Request, caller policy.
 	}
 	s = h.sessions.fresh(h.draining, caller)
 	s.server = h.newServer(s.id)
+	h.options.announceChanges(s.open, s.server)
 	h.sessions.add(s)
 	return s, true
 }

@@ -43,7 +43,7 @@ type handler struct {
 // newServer answers each request with the handler that the transport has for it.
 func (o Options) newServer(sessionID string, handlerOf func(mcp.Request) *handler) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "gangway", Title: "Gangway", Version: o.Version}, &mcp.ServerOptions{
-		Capabilities:              capabilities(),
+		Capabilities:              o.capabilities(),
 		SupportedProtocolVersions: o.revisions(),
 		GetSessionID:              func() string { return sessionID },
 	})
@@ -63,14 +63,14 @@ func (o Options) revisions() []string {
 	return mcp.SupportedProtocolVersions()
 }
 
-func capabilities() *mcp.ServerCapabilities {
-	return &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Resources: &mcp.ResourceCapabilities{}}
+func (o Options) capabilities() *mcp.ServerCapabilities {
+	return &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: ToolsChanged(o.Backend) != nil}, Resources: &mcp.ResourceCapabilities{}}
 }
 
 // currentCapabilities has prompts, though there are none, as that revision's
 // conformance suite wants every list answered, and only what is declared.
-func currentCapabilities() *mcp.ServerCapabilities {
-	declared := withTasks(capabilities())
+func (o Options) currentCapabilities() *mcp.ServerCapabilities {
+	declared := withTasks(o.capabilities())
 	declared.Prompts = &mcp.PromptCapabilities{}
 	return declared
 }
@@ -88,6 +88,8 @@ func (h *handler) route(ctx context.Context, method string, request mcp.Request,
 		return h.answerTask(ctx, method, request)
 	case *mcp.ReadResourceRequest:
 		return h.tracing(request.Params.Meta).readResource(ctx, request.Params.URI)
+	case *mcp.SubscriptionsListenRequest:
+		return h.listen(ctx, method, request, next)
 	case *mcp.ListPromptsRequest:
 		if request.ProtocolVersion() < CurrentRevision {
 			return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound}
@@ -102,6 +104,9 @@ func (h *handler) route(ctx context.Context, method string, request mcp.Request,
 
 // describe answers from the caller's catalogue.
 func (h *handler) describe(ctx context.Context, method string, request mcp.Request, next mcp.MethodHandler) (mcp.Result, error) {
+	if _, lists := request.(*mcp.ListToolsRequest); lists {
+		Discover(ctx, h.Backend, h.request.Caller)
+	}
 	catalogue, err := h.Backend.Catalogue(ctx, h.request.Caller)
 	if err != nil {
 		h.Log.Warn("the tools could not be listed", "error", err)
@@ -113,7 +118,7 @@ func (h *handler) describe(ctx context.Context, method string, request mcp.Reque
 		// The SDK would mark the session initialized, and then refuse a
 		// host that probes with discover and falls back to initialize.
 		return &mcp.DiscoverResult{
-			Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: currentCapabilities(), Instructions: catalogue.instructions(),
+			Cacheable: uncached(), SupportedVersions: h.revisions(), Capabilities: h.currentCapabilities(), Instructions: catalogue.instructions(),
 		}, nil
 	case *mcp.ListToolsRequest:
 		return &mcp.ListToolsResult{Cacheable: uncached(), Tools: withMonitor(renderTools(catalogue.Tools), request.ClientCapabilities())}, nil

@@ -51,6 +51,7 @@ func serveStream(ctx context.Context, options Options, request dispatch.Request,
 	h := &handler{Options: options, connected: disconnected, request: request}
 	server := options.newServer("", func(mcp.Request) *handler { return h })
 	server.AddReceivingMiddleware(conn.counting, endingWith(ctx))
+	options.announceChanges(disconnected, server)
 	session, err := server.Connect(context.WithoutCancel(ctx), conn, nil)
 	if err != nil {
 		return err

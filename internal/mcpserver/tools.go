@@ -94,14 +94,24 @@ func renderBlocks(result tool.Result) *mcp.CallToolResult {
 	if result.Structured {
 		return &mcp.CallToolResult{Content: []mcp.Content{facts}, StructuredContent: result.Facts, IsError: result.Err != nil}
 	}
-	var first mcp.Content
-	switch payload := result.Payload; {
-	case payload.Image:
-		first = &mcp.ImageContent{Data: payload.Data, MIMEType: payload.MIMEType}
-	case payload.Data != nil:
-		first = &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: payload.URI, MIMEType: payload.MIMEType, Blob: payload.Data}}
-	default:
-		first = &mcp.TextContent{Text: payload.Text}
+	rendered := &mcp.CallToolResult{Content: []mcp.Content{renderPayload(*result.Payload)}}
+	for _, more := range result.More {
+		rendered.Content = append(rendered.Content, renderPayload(more))
 	}
-	return &mcp.CallToolResult{Content: []mcp.Content{first, facts}}
+	if rendered.Content = append(rendered.Content, facts); result.Object != nil {
+		rendered.StructuredContent = result.Object
+	}
+	return rendered
+}
+
+func renderPayload(payload tool.Payload) mcp.Content {
+	switch {
+	case payload.Image:
+		return &mcp.ImageContent{Data: payload.Data, MIMEType: payload.MIMEType}
+	case payload.Data == nil:
+		return &mcp.TextContent{Text: payload.Text}
+	case payload.URI == "":
+		return &mcp.AudioContent{Data: payload.Data, MIMEType: payload.MIMEType}
+	}
+	return &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: payload.URI, MIMEType: payload.MIMEType, Blob: payload.Data}}
 }

@@ -11,7 +11,7 @@ import (
 // Payload is the first block of a reading tool's result: text, or else Data.
 type Payload struct {
 	Text string
-	// Data is an image if Image is set, and otherwise a blob that URI names.
+	// Data is an image if Image is set, a blob if URI names it, and otherwise a sound.
 	Data     []byte
 	Image    bool
 	MIMEType string
@@ -55,6 +55,9 @@ func More[Next any](next Next) Page[Next] { return Page[Next]{Truncated: true, N
 type Result struct {
 	// Payload is set by reading tools only.
 	Payload *Payload
+	// More follows Payload, and Object is the structured form of both. Only plugins have them.
+	More   []Payload
+	Object json.RawMessage
 	// Facts is a JSON object on one line.
 	Facts   json.RawMessage
 	Picture *Picture
@@ -83,6 +86,8 @@ func (r Result) WithNotice(notice string) Result {
 	if r.Task != nil {
 		r.Task.Deferred = false
 	}
+	// So would a host that shows only the structured form.
+	r.Object = nil
 	quoted, _ := Encode(notice) // A string always encodes.
 	rest := r.Facts[1:]
 	if len(rest) > 1 {
@@ -94,7 +99,10 @@ func (r Result) WithNotice(notice string) Result {
 
 // Size is the number of bytes that the result carries, before any encoding.
 func (r Result) Size() int {
-	size := len(r.Facts)
+	size := len(r.Facts) + len(r.Object)
+	for _, more := range r.More {
+		size += len(more.Text) + len(more.Data)
+	}
 	if r.Payload != nil {
 		size += len(r.Payload.Text) + len(r.Payload.Data)
 	}

@@ -18,9 +18,10 @@ const SchemaGeneration = 1
 // Toolset is a group of tools that is turned on or off together.
 type Toolset string
 
-// The toolsets. Always cannot be turned off.
+// The toolsets. Always and Plugins cannot be turned off.
 const (
 	Always  Toolset = "always"
+	Plugins Toolset = "plugins"
 	Files   Toolset = "files"
 	Git     Toolset = "git"
 	Jobs    Toolset = "jobs"
@@ -45,6 +46,8 @@ const (
 	// Control is for quick status and cancellation, which must work even when
 	// the ledger cannot be written.
 	Control
+	// Own is for calls that take no slot, as a plugin has its own and must hold up no other.
+	Own
 )
 
 // LaneLoad is how busy one lane is.
@@ -90,11 +93,22 @@ type Tool struct {
 	Spec
 	input  func() *Schema
 	output func() *Schema
-	bind   func(arguments json.RawMessage) (Handler, error)
+	// foreign stands in for input where another program wrote the schema.
+	foreign json.RawMessage
+	bind    func(arguments json.RawMessage) (Handler, error)
 }
 
 // InputSchema describes the arguments.
 func (t *Tool) InputSchema() *Schema { return t.input() }
+
+// EncodedInput is the schema of the arguments as hosts get it.
+func (t *Tool) EncodedInput() json.RawMessage {
+	if t.foreign != nil {
+		return t.foreign
+	}
+	encoded, _ := Encode(t.input()) // Schemas always encode.
+	return encoded
+}
 
 // OutputSchema describes the structured result, or is nil for a reading tool.
 func (t *Tool) OutputSchema() *Schema { return t.output() }
@@ -128,6 +142,15 @@ func Reading[In, Facts any](spec Spec, handle func(context.Context, *Call, In) (
 		line, err := Encode(facts)
 		return Result{Payload: &payload, Facts: line, Picture: pictureOf(facts)}, err
 	})
+}
+
+// Foreign declares a reading tool whose schema another program wrote, and which bind checks.
+func Foreign(spec Spec, schema json.RawMessage, bind func(arguments json.RawMessage) (Handler, error)) *Tool {
+	return &Tool{
+		Spec: spec, foreign: schema, bind: bind,
+		input:  func() *Schema { return &Schema{Type: "object"} },
+		output: func() *Schema { return nil },
+	}
 }
 
 func declare[In any](spec Spec, run func(context.Context, *Call, In) (Result, error)) *Tool {

@@ -49,6 +49,9 @@ func (g *Gateway) address(ctx context.Context, request *dispatch.Request) (name 
 		arguments = parseObject(request.Arguments)
 	}
 	if given := arguments.values[machineArgument]; given != nil {
+		if count == 1 && g.meansOwnMachine(ctx, *request, sole, arguments) {
+			return sole, false, nil
+		}
 		if json.Unmarshal(given, &name) != nil {
 			return "", several, fault.New(fault.InvalidRequest, "wrong_type", "machine must be of type string.").WithHint("Send a name from list_machines.")
 		}

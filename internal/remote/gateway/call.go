@@ -71,7 +71,9 @@ func (g *Gateway) call(ctx context.Context, request dispatch.Request) (tool.Resu
 	}
 	// Another version may give a tool another effect, so only this machine's word counts.
 	declared := g.declared(ctx, m, request.Tool)
-	if declared.OutputSchema == nil {
+	request.Arguments = restoreMachine(declared, request.Arguments)
+	// A plugin bounds its own calls, and a slow one must hold up no other tool.
+	if declared.OutputSchema == nil && declared.Toolset != tool.Plugins {
 		release, err := g.awaitRoom(ctx, request)
 		if err != nil {
 			return tool.Result{}, err

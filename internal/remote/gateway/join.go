@@ -100,15 +100,23 @@ func widenProperties(first, second json.RawMessage, depth int) json.RawMessage {
 func withMachine(input json.RawMessage) json.RawMessage {
 	schema := parseObject(input)
 	own := parseObject(schema.values["properties"])
+	alias := aliasOfMachine(input)
 	var properties object
 	properties.set(machineArgument, json.RawMessage(machineSchema))
 	for _, name := range own.names {
-		if name != machineArgument {
+		if name == machineArgument {
+			properties.set(alias, own.values[name])
+		} else {
 			properties.set(name, own.values[name])
 		}
 	}
 	schema.set("properties", properties.encode())
 	machine := []json.RawMessage{json.RawMessage(`"` + machineArgument + `"`)}
-	schema.setList("required", slices.Concat(machine, without(parseList(schema.values["required"]), machine)))
+	required := parseList(schema.values["required"])
+	others := without(required, machine)
+	if alias != "" && len(others) < len(required) {
+		others = append(others, json.RawMessage(`"`+alias+`"`))
+	}
+	schema.setList("required", slices.Concat(machine, others))
 	return schema.encode()
 }

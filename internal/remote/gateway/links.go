@@ -141,11 +141,37 @@ func (g *Gateway) Linked(machine link.Member, peer *link.Peer) {
 	}
 	g.links.confirm(held)
 	g.log.Info("machine connected", "machine", machine.Name, "version", peer.Hello.Version)
-	select {
-	case <-peer.Done():
-		g.log.Info("machine disconnected", "machine", machine.Name, "reason", peer.Err())
-	case <-g.open.Done():
+	for {
+		select {
+		case offered := <-peer.Offers():
+			// A machine that is cut off comes back with its new catalogue.
+			if err := g.takeOffer(held, offered); err != nil {
+				peer.End(err)
+			}
+		case <-peer.Done():
+			g.log.Info("machine disconnected", "machine", machine.Name, "reason", peer.Err())
+			return
+		case <-g.open.Done():
+			return
+		}
 	}
+}
+
+// takeOffer records the catalogue that a machine has changed to.
+func (g *Gateway) takeOffer(held *heldLink, offered *link.Catalogue) error {
+	ctx, cancel := context.WithTimeout(g.open, storePatience)
+	defer cancel()
+	_, err := g.machines.Update(ctx, held.machine.Name, func(m *Machine, _ bool) (never time.Time, err error) {
+		if m.Link.ID != held.id {
+			return never, errReplaced
+		}
+		m.Hello.Catalogue = offered.Hash
+		return never, g.keepCatalogue(ctx, offered)
+	})
+	if err != nil {
+		return err
+	}
+	return g.announce(ctx, held.machine.Name)
 }
 
 // claim makes a link the machine's only one.

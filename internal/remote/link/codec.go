@@ -85,6 +85,9 @@ type resultHead struct {
 	Facts   int          `json:"facts"`
 	Failed  bool         `json:"failed,omitempty"`
 	Payload *payloadHead `json:"payload,omitempty"`
+	// More, and then Object bytes, lie between the payload and the picture.
+	More    []blockHead  `json:"more,omitempty"`
+	Object  int          `json:"object,omitempty"`
 	Picture *pictureHead `json:"picture,omitempty"`
 	Task    *taskHead    `json:"task,omitempty"`
 	Form    *tool.Form   `json:"form,omitempty"`
@@ -103,6 +106,24 @@ type payloadHead struct {
 	URI      string `json:"uri,omitempty"`
 }
 
+type blockHead struct {
+	payloadHead
+	Length int `json:"length"`
+}
+
+func headOf(p tool.Payload) payloadHead {
+	return payloadHead{Binary: p.Data != nil, Image: p.Image, MIMEType: p.MIMEType, URI: p.URI}
+}
+
+func (h payloadHead) with(bulk []byte) tool.Payload {
+	if h.Binary || h.Image {
+		return tool.Payload{Data: bulk, Image: h.Image, MIMEType: h.MIMEType, URI: h.URI}
+	}
+	return tool.Payload{Text: string(bulk), MIMEType: h.MIMEType, URI: h.URI}
+}
+
+func appendBulk(to []byte, p tool.Payload) []byte { return append(append(to, p.Data...), p.Text...) }
+
 // taskHead fixes the names under which a [tool.Task] travels.
 type taskHead struct {
 	ID        string         `json:"id"`
@@ -120,8 +141,12 @@ func EncodeResult(result tool.Result) []byte {
 	var payload tool.Payload
 	if result.Payload != nil {
 		payload = *result.Payload
-		head.Payload = &payloadHead{Binary: payload.Data != nil, Image: payload.Image, MIMEType: payload.MIMEType, URI: payload.URI}
+		head.Payload = new(headOf(payload))
 	}
+	for _, more := range result.More {
+		head.More = append(head.More, blockHead{headOf(more), len(more.Data) + len(more.Text)})
+	}
+	head.Object = len(result.Object)
 	var picture tool.Picture
 	if result.Picture != nil {
 		picture = *result.Picture
@@ -133,7 +158,10 @@ func EncodeResult(result tool.Result) []byte {
 	} else {
 		encoded = append(encoded, payload.Text...)
 	}
-	return append(encoded, picture.Data...)
+	for _, more := range result.More {
+		encoded = appendBulk(encoded, more)
+	}
+	return append(append(encoded, result.Object...), picture.Data...)
 }
 
 // DecodeResult reads a machine's reply, and keeps a hold of it. What is not a
@@ -179,15 +207,32 @@ func decodeResult(reply []byte) (result tool.Result, err error) {
 			return result, errors.New("a failure has no error")
 		}
 		result.Err = facts.Error
-	} else if p := head.Payload; p != nil {
-		result.Payload = &tool.Payload{Image: p.Image, MIMEType: p.MIMEType, URI: p.URI}
-		if bulk := rest[head.Facts:]; p.Binary || p.Image {
-			result.Payload.Data = bulk
-		} else {
-			result.Payload.Text = string(bulk)
-		}
+	} else if head.Payload != nil {
+		err = head.cutBlocks(rest[head.Facts:], &result)
 	}
-	return result, nil
+	return result, err
+}
+
+// cutBlocks works from the end, as only the payload has no length of its own.
+func (h resultHead) cutBlocks(bulk []byte, result *tool.Result) error {
+	short := false
+	cut := func(length int) (end []byte) {
+		if short = short || length < 0 || length > len(bulk); !short {
+			bulk, end = bulk[:len(bulk)-length], bulk[len(bulk)-length:]
+		}
+		return end
+	}
+	if h.Object != 0 {
+		result.Object = cut(h.Object)
+	}
+	for _, more := range slices.Backward(h.More) {
+		result.More = append(result.More, more.with(cut(more.Length)))
+	}
+	slices.Reverse(result.More)
+	if result.Payload = new(h.Payload.with(bulk)); short || h.Object != 0 && !isObject(result.Object) {
+		return errors.New("a block is cut short")
+	}
+	return nil
 }
 
 func isObject(encoded []byte) bool {

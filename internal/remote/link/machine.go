@@ -73,6 +73,8 @@ type runningCall struct {
 func (m Machine) open(ctx context.Context, conn io.ReadWriteCloser, caller policy.Caller) (*session, error) {
 	s := &session{backend: m.Backend, wire: newWire(conn), reads: map[string]bool{}, calls: map[uint32]*runningCall{}}
 	defer s.wire.handshaking(ctx)()
+	mcpserver.Discover(ctx, m.Backend, caller)
+	changed := mcpserver.ToolsChanged(m.Backend)
 	all, workspaces, err := describe(ctx, m.Backend, caller)
 	if err != nil {
 		return nil, s.wire.fail(err)
@@ -100,6 +102,9 @@ func (m Machine) open(ctx context.Context, conn io.ReadWriteCloser, caller polic
 		s.wire.send(kindCatalogue, 0, catalogue)
 		// A short message would overtake it.
 		s.wire.flush(ctx)
+	}
+	if changed != nil {
+		go s.offer(caller, changed)
 	}
 	return s, nil
 }

@@ -40,8 +40,10 @@ type Peer struct {
 	// Offered is the machine's catalogue.
 	Offered *Catalogue
 
-	wire *wire
-	held *semaphore.Weighted
+	wire       *wire
+	held       *semaphore.Weighted
+	catalogues *Catalogues
+	offers     chan *Catalogue
 	// standing is nil where calls are not signed.
 	standing *answerer
 
@@ -65,6 +67,7 @@ func Accept(ctx context.Context, conn io.ReadWriteCloser) (*Peer, error) {
 
 func accept(ctx context.Context, conn io.ReadWriteCloser, catalogues *Catalogues, standing *answerer) (*Peer, error) {
 	p := &Peer{wire: newWire(conn), held: semaphore.NewWeighted(maxHeldBytes), standing: standing, calls: map[uint32]*pendingCall{}}
+	p.catalogues, p.offers = catalogues, make(chan *Catalogue, 1)
 	defer p.wire.handshaking(ctx)()
 	if err := p.greet(ctx, catalogues); err != nil {
 		return nil, p.wire.fail(err)
@@ -134,6 +137,8 @@ func (p *Peer) readAll() {
 		switch m.kind {
 		case kindQuestion:
 			p.standing.answer(p.wire, m.body)
+		case kindOffer:
+			p.takeOffer(m.body)
 		case kindResult:
 			if call := p.release(m.id); call != nil {
 				call.reply <- m.body
@@ -151,7 +156,9 @@ func (p *Peer) limit(k kind, id uint32) int {
 		return MaxResultBytes
 	case k == kindQuestion && id == 0 && p.standing != nil:
 		return maxNoteBytes
-	case k > kindChanged:
+	case k == kindOffer && id == 0:
+		return maxCatalogueBytes
+	case k > kindOffer:
 		return chunkBytes
 	}
 	return -1

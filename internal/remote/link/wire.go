@@ -41,6 +41,7 @@ const (
 	kindQuestion  kind = 11
 	kindStanding  kind = 12
 	kindChanged   kind = 13 // the machine should ask its question again
+	kindOffer     kind = 14 // the catalogue has changed to this
 )
 
 const (

@@ -85,6 +85,14 @@ func (g *Guest) Catalogue(ctx context.Context, caller policy.Caller) (mcpserver.
 	return own, err
 }
 
+// Discover is for this machine's own plugins.
+func (g *Guest) Discover(ctx context.Context, caller policy.Caller) {
+	mcpserver.Discover(ctx, g.machine, caller)
+}
+
+// ToolsChanged is for this machine's own plugins too.
+func (g *Guest) ToolsChanged() <-chan struct{} { return mcpserver.ToolsChanged(g.machine) }
+
 // Call goes to the host for the tools that only the host has.
 func (g *Guest) Call(ctx context.Context, request dispatch.Request) tool.Result {
 	if own, err := g.machine.Catalogue(ctx, request.Caller); err != nil || own.Offers(request.Tool) {

@@ -1,0 +1,217 @@
+package plugin
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/time/rate"
+
+	"gangway/internal/fault"
+	"gangway/internal/platform/proc"
+)
+
+const (
+	// exitGrace is how long a program gets to leave by itself once its input has ended.
+	exitGrace = 300 * time.Millisecond
+	// What nobody asked for may come at noisePerSecond, after a burst. A line weighs lineWeight more than its bytes.
+	noisePerSecond = 1 << 20
+	noiseBurst     = 2 * MaxMessageBytes
+	lineWeight     = 256
+)
+
+// program is an MCP server that this process runs.
+type program struct {
+	server
+	pipes *pipes
+	stop  context.CancelFunc
+	// exited is closed when code, failure and stderr are final.
+	exited  chan struct{}
+	code    int
+	failure error
+	stderr  tail
+}
+
+func (p *Plugin) startProgram(ctx context.Context, in *instance) (Source, error) {
+	s := p.setup()
+	env := append(append(proc.CleanEnv(), "PATH="+strings.Join(p.host.SearchPath(), string(os.PathListSeparator))), in.credentials.env...)
+	path, err := proc.Find(s.Command[0], "", env)
+	if err != nil {
+		return nil, fault.New(fault.NotFound, "plugin_not_found", "Its program, %.64s, was not found or cannot be run.", filepath.Base(s.Command[0])).
+			WithHint("Ask the owner to install it, or to correct the plugin's command.")
+	}
+	theirInput, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	output, theirOutput, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, input.Close(), theirInput.Close())
+	}
+	running, stop := context.WithCancel(context.Background())
+	child := &program{pipes: newPipes(input, output, in.doubt), stop: stop, exited: make(chan struct{})}
+	go func() {
+		var stderr io.WriteCloser = &child.stderr
+		if secrets := in.credentials.mask; secrets != nil {
+			stderr = secrets.Writer(stderr)
+		}
+		child.code, child.failure = proc.Run(running, proc.Command{
+			Path: path, Args: s.Command[1:], Dir: s.Cwd, Env: env, Stdin: theirInput, Stdout: theirOutput, Stderr: stderr,
+		})
+		_ = errors.Join(stderr.Close(), theirInput.Close(), theirOutput.Close()) // Nothing waits in them.
+		close(child.exited)
+		// A program that it left behind may hold the pipe open.
+		time.AfterFunc(time.Second, func() { _ = output.Close() })
+	}()
+	child.server, err = p.connect(ctx, in, child.pipes)
+	return child, err
+}
+
+func (c *program) Call(ctx context.Context, request Request) (Reply, error) {
+	reply, err := c.server.Call(ctx, request)
+	// The SDK's own errors have the type of a server's.
+	if err != nil && c.pipes.ended.Load() {
+		return reply, io.ErrUnexpectedEOF
+	}
+	return reply, err
+}
+
+func (c *program) Close() {
+	_ = c.pipes.Close() // It may be closed already.
+	select {
+	case <-c.exited:
+	case <-time.After(exitGrace):
+	}
+	c.stop()
+	<-c.exited
+}
+
+// explain says why a program that has been closed had failed.
+func (c *program) explain(cause error) error {
+	reason := describe(cause)
+	switch flood := c.pipes.flood.Load(); {
+	case flood != nil:
+		reason = flood
+	case errors.Is(cause, context.DeadlineExceeded), errors.Is(c.failure, context.Canceled):
+	case c.failure != nil:
+		return fault.New(fault.ExecutionFailed, "plugin_not_started", "Its program could not be started.").WithCause(c.failure)
+	case c.code < 0:
+		reason = fault.New(fault.ExecutionFailed, "plugin_exited", "Its program was killed.")
+	case c.code > 0 || c.pipes.hungUp.Load():
+		reason = fault.New(fault.ExecutionFailed, "plugin_exited", "Its program exited with code %d.", c.code)
+	}
+	if words := strings.TrimSpace(strings.ToValidUTF8(string(c.stderr.last), "")); words != "" {
+		return reason.WithCause(errors.New(words))
+	}
+	return reason
+}
+
+// tail keeps the end of a stream.
+type tail struct{ last []byte }
+
+func (t *tail) Write(output []byte) (int, error) {
+	t.last = append(t.last, output[max(0, len(output)-maxDetailBytes):]...)
+	t.last = t.last[max(0, len(t.last)-maxDetailBytes):]
+	return len(output), nil
+}
+
+func (t *tail) Close() error { return nil }
+
+// pipes replace the SDK's transport, which ends at a program's first banner, and queues a flood without bound.
+type pipes struct {
+	input   *os.File
+	writing sync.Mutex
+	lines   *bufio.Scanner
+	noise   *rate.Limiter
+	// awaited counts the calls that have had no answer.
+	awaited atomic.Int64
+	changed func()
+	// hungUp says that the program ended the connection before it was closed here.
+	ended, closed, hungUp atomic.Bool
+	flood                 atomic.Pointer[fault.Error]
+}
+
+func newPipes(input, output *os.File, changed func()) *pipes {
+	p := &pipes{input: input, lines: bufio.NewScanner(output), noise: rate.NewLimiter(noisePerSecond, noiseBurst), changed: changed}
+	p.lines.Buffer(nil, MaxMessageBytes)
+	return p
+}
+
+func (p *pipes) Connect(context.Context) (mcp.Connection, error) { return p, nil }
+
+func (p *pipes) SessionID() string { return "" }
+
+func (p *pipes) Close() error {
+	p.closed.Store(true)
+	return p.input.Close()
+}
+
+func (p *pipes) end() {
+	p.hungUp.CompareAndSwap(false, !p.closed.Load())
+	p.ended.Store(true)
+}
+
+func (p *pipes) Write(_ context.Context, message jsonrpc.Message) error {
+	line, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
+		p.awaited.Add(1)
+	}
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	if _, err = p.input.Write(append(line, '\n')); err != nil {
+		p.end()
+	}
+	return err
+}
+
+func (p *pipes) Read(context.Context) (jsonrpc.Message, error) {
+	for p.lines.Scan() {
+		var message jsonrpc.Message
+		if line := bytes.TrimLeft(p.lines.Bytes(), "\ufeff \t"); bytes.HasPrefix(line, []byte("{")) {
+			message, _ = jsonrpc.DecodeMessage(bytes.Clone(line)) // What is no message is noise.
+		}
+		if _, answers := message.(*jsonrpc.Response); answers && p.awaited.Load() > 0 {
+			p.awaited.Add(-1)
+			return message, nil
+		}
+		request, _ := message.(*jsonrpc.Request)
+		weight := len(p.lines.Bytes()) + lineWeight
+		if request != nil && request.IsCall() {
+			// Its answer waits in memory until the program reads it.
+			weight += 16 << 10
+		}
+		switch {
+		case !p.noise.AllowN(time.Now(), weight):
+			return nil, p.drown("It flooded its output, and was stopped.")
+		case request == nil:
+		case request.IsCall():
+			return request, nil
+		case request.Method == "notifications/tools/list_changed":
+			p.changed()
+		}
+	}
+	if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
+		return nil, p.drown("It sent a message of more than 8 MiB, and was stopped.")
+	}
+	p.end()
+	return nil, io.EOF
+}
+
+func (p *pipes) drown(message string) error {
+	p.flood.Store(fault.New(fault.LimitExceeded, "plugin_flood", "%s", message))
+	p.end()
+	return io.EOF
+}
