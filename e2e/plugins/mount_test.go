@@ -59,10 +59,6 @@ func TestAPluginStartsOnlyWhenItIsNeeded(t *testing.T) {
 	if listed(second, "p_echo") == nil || statusOf(second, "p", nil).Status != "running" {
 		t.Error("another process does not see the tools, or that it runs")
 	}
-	// An open subscription must not keep the server, nor the server its plugin.
-	third := m.StartAs("2026-07-28", &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) {}})
-	awaitTool(third, "p_echo")
-	harness.Check(t, third.Close())
 	harness.Check(t, first.Close())
 	harness.Eventually(t, "it to be idle", func() bool { return statusOf(second, "p", nil).Status == "idle" })
 	holds(t, m.Gangway("tools").Stdout, "p_echo", "list_plugins")
@@ -73,6 +69,16 @@ func TestAPluginStartsOnlyWhenItIsNeeded(t *testing.T) {
 	records, _ := filepath.Glob(filepath.Join(m.State, "plugins", "*.json"))
 	harness.Check(t, os.WriteFile(records[0], []byte("{torn"), 0o600))
 	holds(t, m.Gangway("call", "p_blocks").Stdout, "first\n[3 bytes of image/png", "last\n")
+}
+
+func TestAnOpenSubscriptionDoesNotKeepTheServer(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	m.Configure(fake(m, "p", "good"))
+	cmd := m.Command(harness.Binary(t), "stdio")
+	cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},` +
+		`"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}` + "\n")
+	holds(t, m.Finish(cmd).Stdout, `"toolsListChanged":true`)
 }
 
 func TestOnlyTheOwnerSaysWhatAToolNeeds(t *testing.T) {

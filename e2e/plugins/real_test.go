@@ -58,7 +58,7 @@ func TestRealPluginsWorkBesideADeadOne(t *testing.T) {
 				t.Error("a reviewer is shown what it cannot call")
 			}
 			for plugin, want := range map[string]string{"all": "running", "fs": "running", "dead": "failed"} {
-				if got := statusOf(owner, plugin, nil); got.Status != want || got.Problems != nil {
+				if got := statusOf(owner, plugin, harness.Args{"start": plugin}); got.Status != want || got.Problems != nil {
 					t.Errorf("%+v", got)
 				}
 			}

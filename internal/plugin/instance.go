@@ -154,7 +154,7 @@ func (p *Plugin) live(in *instance) {
 		close(in.settled)
 		err = p.tend(in)
 	} else {
-		close(in.settled)
+		defer close(in.settled)
 	}
 	in.end(err)
 	// How a program ended is known only once it has.

@@ -124,9 +124,9 @@ func (p *Plugin) Status() Status {
 	switch {
 	case p.current != nil && !isClosed(p.current.settled):
 		state = Starting
-	case p.current != nil && p.current.source != nil:
+	case p.current != nil:
 		state = Running
-	case p.current != nil || p.failure != nil:
+	case p.failure != nil:
 		state = Failed
 	default:
 		r = p.readRecord()

@@ -28,7 +28,9 @@ func compile(encoded json.RawMessage) (*jsonschema.Resolved, error) {
 		Properties map[string]*struct{}
 		Required   []string
 	}
-	if json.Unmarshal(encoded, &top) != nil || top.Type != "object" {
+	// Go takes "Type" for "type", and hosts do not.
+	var exact map[string]any
+	if json.Unmarshal(encoded, &top) != nil || json.Unmarshal(encoded, &exact) != nil || top.Type != "object" || exact["type"] != "object" {
 		return nil, errors.New("it must describe an object, with an object for each property")
 	}
 	// Decoding a schema takes time in the square of its depth.
@@ -39,8 +41,8 @@ func compile(encoded json.RawMessage) (*jsonschema.Resolved, error) {
 	if err := json.Unmarshal(encoded, &schema); err != nil {
 		return nil, err
 	}
-	if schema.Type != "object" || slices.Contains(slices.Collect(maps.Values(top.Properties)), nil) {
-		return nil, errors.New("its type or a property is missing")
+	if slices.Contains(slices.Collect(maps.Values(top.Properties)), nil) {
+		return nil, errors.New("a property is null")
 	}
 	if err := tidy(&schema); err != nil {
 		return nil, err

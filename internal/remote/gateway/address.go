@@ -49,7 +49,7 @@ func (g *Gateway) address(ctx context.Context, request *dispatch.Request) (name 
 		arguments = parseObject(request.Arguments)
 	}
 	if given := arguments.values[machineArgument]; given != nil {
-		if count == 1 && g.meansOwnMachine(ctx, *request, sole, arguments) {
+		if count == 1 && g.meansOwnMachine(ctx, *request, arguments) {
 			return sole, false, nil
 		}
 		if json.Unmarshal(given, &name) != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -70,11 +71,10 @@ func (g *Gateway) call(ctx context.Context, request dispatch.Request) (tool.Resu
 		return tool.Result{}, offline(m)
 	}
 	// Another version may give a tool another effect, so only this machine's word counts.
-	declared := g.declared(ctx, m, request.Tool)
+	declared := g.declared(ctx, m.Hello.Catalogue, request.Tool)
 	request.Arguments = restoreMachine(declared, request.Arguments)
-	// A plugin bounds its own calls, and a slow one must hold up no other tool.
-	if declared.OutputSchema == nil && declared.Toolset != tool.Plugins {
-		release, err := g.awaitRoom(ctx, request)
+	if declared.OutputSchema == nil {
+		release, err := g.awaitRoom(ctx, request, declared)
 		if err != nil {
 			return tool.Result{}, err
 		}
@@ -128,8 +128,14 @@ func (g *Gateway) reached(ctx context.Context, caller policy.Caller, name string
 }
 
 // awaitRoom bounds the memory that an account's replies take, however many calls it makes and however slowly it reads.
-func (g *Gateway) awaitRoom(ctx context.Context, request dispatch.Request) (release func(), err error) {
-	held, _ := g.readers.LoadOrStore(request.Caller.Account, semaphore.NewWeighted(maxReaders))
+func (g *Gateway) awaitRoom(ctx context.Context, request dispatch.Request, t mcpserver.Tool) (release func(), err error) {
+	room := request.Caller.Account
+	// A slow plugin must hold up no other tool.
+	if t.Toolset == tool.Plugins {
+		prefix, _, _ := strings.Cut(t.Name, "_")
+		room += " " + prefix
+	}
+	held, _ := g.readers.LoadOrStore(room, semaphore.NewWeighted(maxReaders))
 	slots := held.(*semaphore.Weighted)
 	if err := slots.Acquire(ctx, 1); err != nil {
 		return nil, err

@@ -69,9 +69,9 @@ func (g *Gateway) catalogue(ctx context.Context, hash string) (*link.Catalogue, 
 	return added, err
 }
 
-// declared gives a tool as one machine has it, or the zero Tool.
-func (g *Gateway) declared(ctx context.Context, m Machine, name string) mcpserver.Tool {
-	if offered, err := g.catalogue(ctx, m.Hello.Catalogue); err == nil {
+// declared gives a tool as one catalogue has it, or the zero Tool.
+func (g *Gateway) declared(ctx context.Context, hash, name string) mcpserver.Tool {
+	if offered, err := g.catalogue(ctx, hash); err == nil {
 		tools := offered.Tools(policy.Full)
 		if i := slices.IndexFunc(tools, func(t mcpserver.Tool) bool { return t.Name == name }); i >= 0 {
 			return tools[i]

@@ -20,13 +20,15 @@ func aliasOfMachine(input json.RawMessage) (alias string) {
 }
 
 // meansOwnMachine reports whether the machine argument of a call to a sole machine is the tool's own.
-func (g *Gateway) meansOwnMachine(ctx context.Context, request dispatch.Request, sole string, arguments object) bool {
-	m, err := g.reached(ctx, request.Caller, sole)
-	if err != nil {
-		return false
+func (g *Gateway) meansOwnMachine(ctx context.Context, request dispatch.Request, arguments object) bool {
+	// The index knows the catalogue, so this reads no record.
+	for hash := range g.index.summary(holderOf(request.Caller)).catalogues {
+		if hash != "" {
+			alias := aliasOfMachine(g.declared(ctx, hash, request.Tool).InputSchema)
+			return alias != "" && arguments.values[alias] == nil
+		}
 	}
-	alias := aliasOfMachine(g.declared(ctx, m, request.Tool).InputSchema)
-	return alias != "" && arguments.values[alias] == nil
+	return false
 }
 
 // restoreMachine gives a tool's own machine argument its name back.
