@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"mcpserver", "tools"},
 	{"dispatch"},
 	{"tool"},
-	{"health"},
+	{"health", "overview"},
 	{"task"},
 	{"advisor", "run", "worker"},
 	{"agent", "approval", "browser", "change", "confine", "content", "daemon", "desktop", "git", "hostconfig", "job", "lease", "patch", "pdf", "plugin", "project", "search", "shell", "secret", "telemetry", "upload", "worktree"},

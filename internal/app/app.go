@@ -24,6 +24,7 @@ import (
 	"gangway/internal/identity"
 	"gangway/internal/job"
 	"gangway/internal/lease"
+	"gangway/internal/overview"
 	"gangway/internal/plugin"
 	"gangway/internal/policy"
 	"gangway/internal/run"
@@ -55,6 +56,7 @@ type App struct {
 	Tasks      *task.Engine
 	Workers    *worker.Registry
 	Approvals  *approval.Desk
+	Overview   *overview.Reader
 	Browser    *browser.Client
 	Plugins    *plugin.Host
 	Dispatcher *dispatch.Dispatcher
@@ -117,6 +119,8 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Workers: a.Workers, Advisor: advisor.New(settings.Advisor, a.Resources, a.Log), Leases: a.Leases, Runner: &run.Engine{StateDir: settings.StateDir, Jobs: a.Jobs},
 	}
 	a.Approvals = approval.New(a.Ledger.Identity(), time.Duration(settings.Approval.WaitSeconds)*time.Second, time.Duration(settings.Approval.ExpirySeconds)*time.Second)
+	a.Jobs.Recorder, a.Journal.Recorder, a.Leases.Recorder, a.Tasks.Recorder, a.Approvals.Recorder = a.Recorder, a.Recorder, a.Recorder, a.Recorder, a.Recorder
+	a.Overview = &overview.Reader{Ledger: a.Ledger, Recorder: a.Recorder, Jobs: a.Jobs, Tasks: a.Tasks, Leases: a.Leases, Approvals: a.Approvals}
 	toolsets := make([]tool.Toolset, len(settings.Toolsets))
 	for i, name := range settings.Toolsets {
 		toolsets[i] = tool.Toolset(name)
@@ -164,6 +168,9 @@ func (a *App) Call(ctx context.Context, name string, arguments json.RawMessage) 
 func (a *App) Close() {
 	a.Plugins.Close()
 	a.Jobs.Close()
+	if err := a.Leases.Close(); err != nil {
+		a.Log.Warn("this process's claims will read as stale", "error", err)
+	}
 	a.Recorder.Close()
 	if err := a.Ledger.Close(); err != nil {
 		a.Log.Warn("closing the ledger", "error", err)

@@ -15,6 +15,7 @@ import (
 	"gangway/internal/ident"
 	"gangway/internal/identity"
 	"gangway/internal/policy"
+	"gangway/internal/telemetry"
 )
 
 const (
@@ -24,6 +25,8 @@ const (
 	maxPerAccount = 16
 	maxShownBytes = 16 << 10
 	lookEvery     = 200 * time.Millisecond
+	// keptExpired gives some process the time to record that a request was never answered.
+	keptExpired = 7 * 24 * time.Hour
 )
 
 // Decision is a person's answer, or empty while a request waits.
@@ -44,10 +47,15 @@ type Request struct {
 	Arguments map[string]string `json:"arguments"`
 	Decision  Decision          `json:"decision,omitempty"`
 	ExpiresAt time.Time         `json:"expires_at"`
+	CreatedAt time.Time         `json:"created_at"`
+	Profile   policy.Profile    `json:"profile"`
+	Span      telemetry.Span    `json:"span,omitzero"`
 }
 
 // Desk is the requests of one machine.
 type Desk struct {
+	Recorder *telemetry.Recorder
+
 	requests identity.Table[Request]
 	// wait is how long one call waits, and life how long a request or its answer lasts.
 	wait, life time.Duration
@@ -55,7 +63,7 @@ type Desk struct {
 
 // New returns the desk in a machine's own store.
 func New(store identity.Store, wait, life time.Duration) *Desk {
-	return &Desk{identity.NewTable[Request](store, "approval"), wait, life}
+	return &Desk{requests: identity.NewTable[Request](store, "approval"), wait: wait, life: life}
 }
 
 // Await returns nil once the call is approved, and uses the approval up.
@@ -66,8 +74,15 @@ func (d *Desk) Await(ctx context.Context, caller policy.Caller, tool string, arg
 		request, revision, err := d.requests.Get(ctx, key)
 		switch {
 		case errors.Is(err, identity.ErrNotFound):
-			request = Request{ID: ident.New(IDPrefix), Account: caller.Account, Tool: tool, Arguments: shown(arguments), ExpiresAt: time.Now().Add(d.life).UTC()}
+			request = Request{
+				ID: ident.New(IDPrefix), Account: caller.Account, Profile: caller.Profile, Tool: tool, Arguments: shown(arguments),
+				CreatedAt: time.Now().UTC(), ExpiresAt: time.Now().Add(d.life).UTC(), Span: telemetry.SpanFrom(ctx).Child(),
+			}
 			err = d.file(ctx, key, request)
+		case err == nil && request.expired():
+			if err = d.expire(ctx, key, request, revision); err == nil {
+				continue
+			}
 		case err == nil && request.Decision != "":
 			err = d.requests.Delete(ctx, key, revision)
 		}
@@ -100,7 +115,9 @@ func (d *Desk) file(ctx context.Context, key string, request Request) error {
 		return fault.New(fault.LimitExceeded, "too_many_approvals", "%d calls of this account wait for approval already.", maxPerAccount).
 			WithHint("Ask the owner to answer them with `gangway approve`.")
 	}
-	_, err = d.requests.Put(ctx, key, request, identity.Absent, request.ExpiresAt)
+	if _, err = d.requests.Put(ctx, key, request, identity.Absent, request.ExpiresAt.Add(keptExpired)); err == nil {
+		d.emit(request, request.event("approval.requested", "waiting"))
+	}
 	return err
 }
 
@@ -121,7 +138,9 @@ func shown(arguments json.RawMessage) map[string]string {
 func (d *Desk) Waiting(ctx context.Context) (waiting []Request, err error) {
 	rows, err := d.requests.List(ctx)
 	for _, row := range rows {
-		if row.Value.Decision == "" {
+		if row.Value.expired() {
+			_ = d.expire(ctx, row.ID, row.Value, row.Revision) // Another process did, or will.
+		} else if row.Value.Decision == "" {
 			waiting = append(waiting, row.Value)
 		}
 	}
@@ -136,7 +155,7 @@ func (d *Desk) Decide(ctx context.Context, id string, decision Decision) (reques
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(rows, func(row identity.Row[Request]) bool { return row.Value.ID == id && row.Value.Decision == "" })
+		i := slices.IndexFunc(rows, func(row identity.Row[Request]) bool { return row.Value.ID == id && row.Value.waits() })
 		if i < 0 {
 			return fault.New(fault.NotFound, "request_not_found", "Nothing waits under %.64q.", id).
 				WithHint("It may have been answered, or have expired. `gangway approve` lists what waits.")
@@ -146,6 +165,9 @@ func (d *Desk) Decide(ctx context.Context, id string, decision Decision) (reques
 		_, err = d.requests.Put(ctx, rows[i].ID, request, rows[i].Revision, request.ExpiresAt)
 		return err
 	})
+	if err == nil {
+		d.emitResolved(request, string(decision), time.Now())
+	}
 	return request, err
 }
 
@@ -155,6 +177,9 @@ func (d *Desk) Withdraw(ctx context.Context, account string) error {
 	for _, row := range rows {
 		if row.Value.Account == account {
 			err = errors.Join(err, d.requests.Delete(ctx, row.ID, identity.Any))
+			if row.Value.Decision == "" {
+				d.emitResolved(row.Value, "revoked", time.Now())
+			}
 		}
 	}
 	return err

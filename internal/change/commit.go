@@ -34,6 +34,7 @@ func (j *Journal) commit(ctx context.Context, c *change) error {
 	conflicts, err := j.conclude(ctx, c)
 	if err == nil {
 		_ = os.Remove(marker)
+		j.emit(c)
 	} else {
 		j.log.Warn("leaving a change for the next call to conclude", "change", c.ID, "error", err)
 	}

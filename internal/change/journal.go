@@ -15,6 +15,7 @@ import (
 
 	"gangway/internal/platform/atomicfile"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/workspace"
 )
 
@@ -27,6 +28,8 @@ type Limits struct {
 
 // Journal makes and undoes changes.
 type Journal struct {
+	Recorder *telemetry.Recorder
+
 	dir    string
 	ledger *store.Ledger
 	limits Limits

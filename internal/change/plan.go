@@ -12,6 +12,7 @@ import (
 	"gangway/internal/ident"
 	"gangway/internal/platform/atomicfile"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/workspace"
 )
 
@@ -159,6 +160,7 @@ func (p *Plan) change() *change {
 	return &change{body: p.body, Change: store.Change{
 		ID: ident.New(idPrefix), CallID: p.CallID, Tool: p.Tool, Authority: p.View.Authority(workspace.Recorded(at, at)),
 		Status: store.ChangeStaging, Undoes: p.undoes, Undoable: p.undoable(), Summary: p.summary(), CreatedAt: time.Now(),
+		Span: telemetry.SpanFrom(p.ctx).Child(),
 	}}
 }
 

@@ -145,6 +145,9 @@ func (j *Journal) recoverOne(ctx context.Context, id string) error {
 		}
 	}
 	found, err := j.conclude(ctx, c)
+	if err == nil {
+		j.emit(c)
+	}
 	if !c.Status.Finished() && (err == nil || len(found) > 0) {
 		err = errors.Join(err, j.post(c, append(found, c.editedSince()...)))
 	}

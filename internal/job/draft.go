@@ -94,6 +94,9 @@ func (e *Engine) StartDraft(ctx context.Context, j Job) (_ Job, err error) {
 			return j, err
 		}
 	}
+	if started {
+		e.Recorder.Emit(j.event("job.started", Queued), nil)
+	}
 	if j, err = e.Get(ctx, j.ID); err == nil && !started {
 		err = fault.New(fault.Conflict, "not_staged", "Job %s is %s, and only a staged one can be started.", j.ID, j.Status).
 			WithHint("To run its steps again, submit a new plan.")

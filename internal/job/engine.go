@@ -22,6 +22,7 @@ import (
 	"gangway/internal/platform/proc"
 	"gangway/internal/policy"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 )
 
 // MaxLabelRunes is where a label is cut.
@@ -32,6 +33,7 @@ const MaxLabelRunes = 200
 type Engine struct {
 	// Confiner must be set before a job below the full profile is started.
 	Confiner *confine.Confiner
+	Recorder *telemetry.Recorder
 
 	dir    string
 	ledger *store.Ledger
@@ -94,6 +96,7 @@ func (e *Engine) spool(id string) spool { return spool(filepath.Join(e.dir, id))
 // Request asks for a job.
 type Request struct {
 	CallID    string
+	TaskID    string
 	Authority policy.Authority
 	Label     string
 	// ID, if set, comes from [NewID].
@@ -124,7 +127,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 		return Job{}, false, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	m, row := request.records(e.limits)
+	m, row := request.records(e.limits, telemetry.SpanFrom(ctx).Child())
 	// Before any check, because the first run may have removed what it needed to start.
 	if j, err := e.earlier(ctx, row); !errors.Is(err, store.ErrNotFound) {
 		return j, false, err
@@ -191,7 +194,9 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 		return j, false, err
 	}
 	j = jobOf(row)
-	if j.Outcome = progress; request.Stage {
+	j.Outcome = progress
+	e.emitAccepted(j, request.maskedLabel())
+	if request.Stage {
 		return j, true, nil
 	}
 	// After the row, so that no clean-up is ever run for a job that was not accepted.
@@ -203,17 +208,19 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 		err = e.launch(m, lifeline)
 	}
 	if err != nil {
+		j.Outcome = Outcome{Status: Failed, Reason: StartFailed, FinishedAt: time.Now()}
+		e.emitFinished(j)
 		// Nothing ran, so the key is free for another try.
 		return Job{}, false, errors.Join(err, e.ledger.DropJobs(ctx, m.ID))
 	}
 	return j, true, nil
 }
 
-func (r Request) records(limits Limits) (manifest, store.Job) {
+func (r Request) records(limits Limits, span telemetry.Span) (manifest, store.Job) {
 	m := manifest{
-		Version: formatVersion, ID: cmp.Or(r.ID, NewID()), Label: fmt.Sprintf("%.*s", MaxLabelRunes, r.Label), Authority: r.Authority,
+		Version: formatVersion, ID: cmp.Or(r.ID, NewID()), Label: fmt.Sprintf("%.*s", MaxLabelRunes, r.maskedLabel()), Authority: r.Authority,
 		CreatedAt: time.Now().Truncate(time.Millisecond), Sandbox: NoSandbox, ControlToken: rand.Text(), Steps: r.Steps,
-		Slots: limits.Commands, SlotSeconds: limits.CommandSlotSeconds,
+		Slots: limits.Commands, SlotSeconds: limits.CommandSlotSeconds, Span: span, TaskID: r.TaskID,
 	}
 	if r.Plan {
 		m.Plan, m.Finally, m.Files, m.DependsOn = true, r.Finally, r.Files, r.DependsOn
@@ -227,7 +234,7 @@ func (r Request) records(limits Limits) (manifest, store.Job) {
 		m.ExpiresAt = m.CreatedAt.Add(time.Duration(limits.DraftSeconds) * time.Second)
 	}
 	row := m.row()
-	row.CallID = r.CallID
+	row.CallID, row.Shell = r.CallID, shellOf(m.allSteps())
 	if r.Key != "" {
 		// Keyed, so that the ledger alone is no help in guessing a secret among the arguments.
 		digest := func(message []byte) string {
@@ -241,11 +248,14 @@ func (r Request) records(limits Limits) (manifest, store.Job) {
 }
 
 func (m manifest) row() store.Job {
-	return store.Job{ID: m.ID, Authority: m.Authority, Label: m.Label, CreatedAt: m.CreatedAt, Status: string(Running), Plan: m.Plan}
+	return store.Job{ID: m.ID, Authority: m.Authority, Label: m.Label, CreatedAt: m.CreatedAt, Status: string(Running), Plan: m.Plan, Span: m.Span, TaskID: m.TaskID}
 }
 
 func jobOf(row store.Job) Job {
-	return Job{ID: row.ID, CallID: row.CallID, Label: row.Label, Authority: row.Authority, CreatedAt: row.CreatedAt, Plan: row.Plan, delivered: row.Delivered}
+	return Job{
+		ID: row.ID, CallID: row.CallID, Label: row.Label, Authority: row.Authority, CreatedAt: row.CreatedAt, Plan: row.Plan, delivered: row.Delivered,
+		Span: row.Span, TaskID: row.TaskID, ShellName: row.Shell,
+	}
 }
 
 // earlier returns the job that already holds a row's key, or store.ErrNotFound.

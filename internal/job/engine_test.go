@@ -65,7 +65,7 @@ func TestStepsRunInTurnUntilOneFailsAndNeverAgain(t *testing.T) {
 
 func TestServerThatDiesBeforeTheHandOver(t *testing.T) {
 	e := newEngine(t)
-	m, row := Request{Steps: shellSteps(t, "true")}.records(e.limits)
+	m, row := Request{Steps: shellSteps(t, "true")}.records(e.limits, ident.Span{})
 	lifeline, err := e.spool(m.ID).create()
 	check(t, e.spool(m.ID).writeManifest(m))
 	check(t, err)
@@ -100,7 +100,7 @@ func TestBacklogIsBounded(t *testing.T) {
 	marked := 0
 	for _, plan := range []bool{true, false} {
 		request := Request{Authority: policy.Authority{Profile: policy.Full}, Steps: shellSteps(t, "true"), Plan: plan}
-		m, _ := request.records(e.limits)
+		m, _ := request.records(e.limits, ident.Span{})
 		check(t, e.checkRoom(t.Context(), m))
 		for limit := marked + 256; marked < limit; marked++ {
 			check(t, e.spool(ident.New(idPrefix)).markLive())

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gangway/internal/confine"
+	"gangway/internal/ident"
 	"gangway/internal/policy"
 	"gangway/internal/shell"
 )
@@ -75,6 +76,11 @@ type Job struct {
 	Plan bool `json:"plan,omitempty"`
 	// CallID is the call that started it.
 	CallID string `json:"-"`
+	// Span is the job's own, below that of the call or run that started it.
+	Span ident.Span `json:"-"`
+	// TaskID is set for a run or a merge. ShellName is set for any other job, unless an earlier version accepted it.
+	TaskID    string `json:"-"`
+	ShellName string `json:"-"`
 	Outcome
 
 	delivered bool

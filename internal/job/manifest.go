@@ -29,6 +29,8 @@ type manifest struct {
 	Label     string           `json:"label"`
 	Authority policy.Authority `json:"authority"`
 	CreatedAt time.Time        `json:"created_at"`
+	Span      ident.Span       `json:"span,omitzero"`
+	TaskID    string           `json:"task_id,omitempty"`
 	Sandbox   string           `json:"sandbox"`
 	// Policy is absent if, and only if, there is no sandbox.
 	Policy *confine.Policy `json:"policy,omitempty"`
@@ -95,11 +97,12 @@ type Step struct {
 	// Env is the whole environment. Of it and Stdin, only a draft's own reach the disk.
 	Env   []string `json:"-"`
 	Stdin []byte   `json:"-"`
-	// ShellEnv, Notes, text and refusal come from [Step.UseShell].
-	ShellEnv []string    `json:"shell_env,omitempty"`
-	Notes    shell.Notes `json:"shell,omitzero"`
-	text     string
-	refusal  error
+	// ShellEnv, Notes and what follows come from [Step.UseShell].
+	ShellEnv  []string    `json:"shell_env,omitempty"`
+	Notes     shell.Notes `json:"shell,omitzero"`
+	text      string
+	shellName string
+	refusal   error
 
 	inputsLost bool
 }

@@ -67,10 +67,14 @@ func (e *Engine) observe(ctx context.Context, row store.Job) (j Job, err error) 
 	if stdout, stderr, err := s.streams(); err == nil {
 		row.StoredBytes = stdout.storedBytes() + stderr.storedBytes()
 	}
-	if err := e.ledger.FinishJob(ctx, row, j.stopped()); err != nil {
+	if first, released, err := e.ledger.FinishJob(ctx, row, j.stopped()); err != nil {
 		// The outcome waits in the spool for a server that can write.
 		e.log.Debug("a job's outcome was not recorded", "job", j.ID, "error", err)
 	} else {
+		if first {
+			e.emitFinished(j)
+		}
+		e.emitReleased(j, released)
 		e.pruneIfDue(row.StoredBytes)
 	}
 	return j, nil

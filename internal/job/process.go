@@ -70,7 +70,7 @@ func (w *Shop) start(command Command, p *Process) (_ *proc.Tree, err error) {
 	if command.Policy >= len(policies) || len(command.Argv) == 0 {
 		return nil, errors.New("it has no sandbox or no program")
 	}
-	program, err := locate(policies[command.Policy], command.Argv, command.Dir, command.Env)
+	program, err := locate(policies[command.Policy], command.Argv, command.Dir, w.s.manifest.traced(command.Env))
 	if err != nil {
 		return nil, err
 	}

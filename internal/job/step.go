@@ -55,6 +55,9 @@ func (s *supervisor) runStep(ctx context.Context, step Step) Outcome {
 
 func (s *supervisor) start(step Step, streams *stepStreams) (*proc.Tree, error) {
 	defer streams.handOver()
+	if !step.sets(traceparent) {
+		step.Env = s.manifest.traced(step.Env)
+	}
 	program, err := locate(s.manifest.Policy, step.Argv, step.Dir, step.Env)
 	if err != nil {
 		return nil, err

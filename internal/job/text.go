@@ -9,5 +9,5 @@ func (s *Step) UseShell(shells *shell.Set, command shell.Command) {
 	command.Dir, command.Env = s.Dir, s.Env
 	launch, err := shells.Prepare(command)
 	s.Argv, s.Env, s.Notes, s.refusal = launch.Argv, append(s.Env, launch.Env...), launch.Notes, err
-	s.ShellEnv, s.text = launch.Env, command.Text
+	s.ShellEnv, s.text, s.shellName = launch.Env, command.Text, launch.Shell
 }

@@ -22,6 +22,8 @@ type Claim struct {
 	// Holder is empty if the caller does not cover it.
 	Holder    string    `json:"holder,omitempty"`
 	ExpiresAt time.Time `json:"expires_at"`
+	// Stale says that the server which made it has died.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // Claimant is who claims or releases.
@@ -42,7 +44,11 @@ func (l *Leases) Claim(ctx context.Context, by Claimant, paths []workspace.Path,
 	for _, p := range paths {
 		wanted[policy.Fold(p.Abs)] = p
 	}
-	return l.ledger.EditLeases(ctx, true, func(e store.LeaseEdit) error {
+	if err := l.Recorder.Hold(); err != nil {
+		return err
+	}
+	l.claimed.Store(true)
+	return l.edit(ctx, true, func(e *edit) error {
 		count := len(wanted)
 		for _, claim := range e.Present {
 			_, again := wanted[policy.Fold(claim.Path)]
@@ -51,7 +57,7 @@ func (l *Leases) Claim(ctx context.Context, by Claimant, paths []workspace.Path,
 			case index >= 0 && !own:
 				return claimed(paths[index], claim, by)
 			case again:
-				if err := e.Drop(claim.Token); err != nil {
+				if err := e.drop(claim.Token, renewed); err != nil {
 					return err
 				}
 			case claim.Account == by.View.Caller().Account:
@@ -63,7 +69,8 @@ func (l *Leases) Claim(ctx context.Context, by Claimant, paths []workspace.Path,
 		}
 		expiry := time.Now().Add(lifetime)
 		for _, p := range wanted {
-			if _, err := e.Add(store.Lease{Advisory: true, Path: p.Abs, Holder: by.Holder, CallID: by.CallID, Authority: by.View.Authority(p), ExpiresAt: expiry}); err != nil {
+			claim := store.Lease{Advisory: true, Path: p.Abs, Holder: by.Holder, CallID: by.CallID, BootID: l.Recorder.BootID(), Authority: by.View.Authority(p), ExpiresAt: expiry}
+			if _, err := e.add(claim); err != nil {
 				return err
 			}
 		}
@@ -81,30 +88,30 @@ func claimed(p workspace.Path, claim store.Lease, by Claimant) error {
 }
 
 // Unclaim ends the holder's claims at or below paths, and counts them.
-func (l *Leases) Unclaim(ctx context.Context, by Claimant, paths []workspace.Path) (released int, err error) {
-	err = l.ledger.EditLeases(ctx, true, func(e store.LeaseEdit) error {
+func (l *Leases) Unclaim(ctx context.Context, by Claimant, paths []workspace.Path) (count int, err error) {
+	err = l.edit(ctx, true, func(e *edit) error {
 		for _, claim := range e.Present {
 			if by.holds(claim) && slices.ContainsFunc(paths, func(p workspace.Path) bool { return holds(p.Abs, claim.Path) }) {
-				if err := e.Drop(claim.Token); err != nil {
+				if err := e.drop(claim.Token, released); err != nil {
 					return err
 				}
-				released++
+				count++
 			}
 		}
 		return nil
 	})
-	return released, err
+	return count, err
 }
 
 // Claims lists, by path, those that touch a view's workspace, whichever workspace they were made in.
 func (l *Leases) Claims(ctx context.Context, view *workspace.View, covers func(policy.Authority) bool) ([]Claim, error) {
-	all, err := l.ledger.Leases(ctx, true)
+	all, err := l.AllClaims(ctx)
 	root, claims := view.Workspace().Dir, []Claim{}
 	for _, claim := range all {
 		if !overlap(root, claim.Path) || view.Hidden(claim.Path) {
 			continue
 		}
-		shown := Claim{Path: ".", ExpiresAt: claim.ExpiresAt.UTC().Truncate(time.Second)}
+		shown := Claim{Path: ".", Stale: claim.Stale, ExpiresAt: claim.ExpiresAt.UTC().Truncate(time.Second)}
 		if name, inside := workspace.Within(root, claim.Path); inside {
 			shown.Path = name
 		}

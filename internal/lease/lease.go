@@ -10,17 +10,21 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"gangway/internal/fault"
 	"gangway/internal/job"
 	"gangway/internal/platform/proc"
 	"gangway/internal/policy"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/workspace"
 )
 
 // Leases is one process's way to the leases of a state directory.
 type Leases struct {
+	Recorder *telemetry.Recorder
+
 	dir    string
 	work   workspace.Work
 	ledger *store.Ledger
@@ -28,6 +32,8 @@ type Leases struct {
 	drain  func(ctx context.Context, dir string) error
 	// admitted holds the tokens of the leases that this process may write under.
 	admitted sync.Map
+	// claimed says that this process has made a claim.
+	claimed atomic.Bool
 }
 
 // New takes drain, which returns once the writes to a folder that are under way have ended.
@@ -63,13 +69,13 @@ func (l *Leases) Take(ctx context.Context, r Request) (*Held, error) {
 		return nil, fault.FromOS(err, "the state directory")
 	}
 	held := &Held{leases: l}
-	err := l.ledger.EditLeases(ctx, false, func(e store.LeaseEdit) (err error) {
+	err := l.edit(ctx, false, func(e *edit) (err error) {
 		for _, other := range e.Present {
 			if l.blocks(other, r.Dir) && !l.apart(r.Dir, other.Path) {
 				return busy(other)
 			}
 		}
-		if held.Token, err = e.Add(store.Lease{Path: r.Dir, Holder: r.Holder, Job: r.Job, CallID: r.CallID, Authority: r.Authority}); err != nil {
+		if held.Token, err = e.add(store.Lease{Path: r.Dir, Holder: r.Holder, Job: r.Job, CallID: r.CallID, Authority: r.Authority}); err != nil {
 			return err
 		}
 		// Before the commit, so that nobody takes the lease for abandoned. One that never committed may have left its file.
@@ -91,14 +97,14 @@ func (l *Leases) Take(ctx context.Context, r Request) (*Held, error) {
 // HandOver leaves the lease to its job, which has started. It ends once that is shown to have stopped.
 func (h *Held) HandOver(ctx context.Context) {
 	// Without the note, the job holds the lease all the same, for as long as it is on record.
-	_ = h.leases.ledger.EditLeases(context.WithoutCancel(ctx), false, func(e store.LeaseEdit) error { return e.HandOver(h.Token) })
+	_ = h.leases.edit(context.WithoutCancel(ctx), false, func(e *edit) error { return e.HandOver(h.Token) })
 	h.letGo()
 }
 
 // Release ends a lease that was not handed over.
 func (h *Held) Release(ctx context.Context) {
+	_ = h.leases.drop(context.WithoutCancel(ctx), h.Token, released) // Without its lifeline, the next writer drops it.
 	h.letGo()
-	_ = h.leases.drop(context.WithoutCancel(ctx), h.Token) // Without its lifeline, the next writer drops it.
 }
 
 func (h *Held) letGo() {
@@ -110,8 +116,8 @@ func (l *Leases) lifeline(token int64) string {
 	return filepath.Join(l.dir, strconv.FormatInt(token, 10))
 }
 
-func (l *Leases) drop(ctx context.Context, token int64) error {
-	err := l.ledger.EditLeases(ctx, false, func(e store.LeaseEdit) error { return e.Drop(token) })
+func (l *Leases) drop(ctx context.Context, token int64, why string) error {
+	err := l.edit(ctx, false, func(e *edit) error { return e.drop(token, why) })
 	if err == nil {
 		_ = os.Remove(l.lifeline(token)) // No token is used twice.
 	}
@@ -170,7 +176,7 @@ func (l *Leases) settle(ctx context.Context, lease store.Lease) error {
 		return fault.New(fault.Conflict, "recovery_required", "The agent of %s may still be changing these files: %s.", lease.Holder, why).
 			WithHint("Call update_task with recover. If that changes nothing, ask the owner to end the agent and run `gangway lease clear %s`.", lease.Holder)
 	default:
-		return l.drop(ctx, lease.Token)
+		return l.drop(ctx, lease.Token, telemetry.Stale)
 	}
 }
 

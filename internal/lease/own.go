@@ -10,7 +10,7 @@ func (l *Leases) Revoke(ctx context.Context, holder string) error {
 	leases, err := l.ledger.Leases(ctx, false)
 	for _, lease := range leases {
 		if err == nil && lease.Holder == holder && lease.Job == "" {
-			err = l.drop(ctx, lease.Token)
+			err = l.drop(ctx, lease.Token, revoked)
 		}
 	}
 	return err

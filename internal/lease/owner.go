@@ -6,6 +6,8 @@ import (
 
 	"gangway/internal/fault"
 	"gangway/internal/job"
+	"gangway/internal/policy"
+	"gangway/internal/telemetry"
 )
 
 // Standing is a lease as the owner sees it.
@@ -17,6 +19,9 @@ type Standing struct {
 	Since  time.Time `json:"since"`
 	// Doubt is empty while the holder is seen to run.
 	Doubt string `json:"doubt,omitempty"`
+
+	Span      telemetry.Span   `json:"-"`
+	Authority policy.Authority `json:"-"`
 }
 
 // List returns the leases that stop writes, and ends those whose holders have stopped.
@@ -25,8 +30,8 @@ func (l *Leases) List(ctx context.Context) ([]Standing, error) {
 	list := []Standing{}
 	for _, lease := range leases {
 		if presence, why := l.presence(ctx, lease); presence == job.Present || presence == job.InDoubt {
-			list = append(list, Standing{lease.Token, lease.Holder, lease.Path, lease.Job, lease.CreatedAt, why})
-		} else if err := l.drop(ctx, lease.Token); err != nil {
+			list = append(list, Standing{lease.Token, lease.Holder, lease.Path, lease.Job, lease.CreatedAt, why, lease.Span, lease.Authority})
+		} else if err := l.drop(ctx, lease.Token, telemetry.Stale); err != nil {
 			return nil, err
 		}
 	}
@@ -47,7 +52,7 @@ func (l *Leases) Clear(ctx context.Context, holder string) error {
 		if lease.Doubt == "" {
 			return fault.New(fault.Conflict, "workspace_busy", "%s is still running.", holder).WithHint("End it with `gangway task cancel %s`.", holder)
 		}
-		if err = l.drop(ctx, lease.Token); err != nil {
+		if err = l.drop(ctx, lease.Token, revoked); err != nil {
 			break
 		}
 	}

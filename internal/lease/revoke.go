@@ -1,19 +1,15 @@
 package lease
 
-import (
-	"context"
-
-	"gangway/internal/store"
-)
+import "context"
 
 // DropClaims ends the claims of the chosen accounts or calls.
 func (l *Leases) DropClaims(ctx context.Context, chosen func(account, callID string) bool) error {
-	return l.ledger.EditLeases(ctx, true, func(e store.LeaseEdit) error {
+	return l.edit(ctx, true, func(e *edit) error {
 		for _, claim := range e.Present {
 			if !chosen(claim.Account, claim.CallID) {
 				continue
 			}
-			if err := e.Drop(claim.Token); err != nil {
+			if err := e.drop(claim.Token, revoked); err != nil {
 				return err
 			}
 		}

@@ -87,7 +87,7 @@ func (e *Engine) Start(ctx context.Context, m Manifest, grant Grant) error {
 	// Both hold only strings and bytes.
 	work.Payload, _ = json.Marshal(order{m.Ref, sum})
 	work.Secrets, _ = json.Marshal(secrets{joinEnv(Environment(e.Jobs.Confiner)), joinEnv(grant.AgentEnv)})
-	_, _, err = e.Jobs.Start(ctx, job.Request{ID: m.JobID, CallID: m.CallID, Authority: m.Authority, Label: "run of " + m.TaskID, Work: work})
+	_, _, err = e.Jobs.Start(ctx, job.Request{ID: m.JobID, CallID: m.CallID, TaskID: m.TaskID, Authority: m.Authority, Label: "run of " + m.TaskID, Work: work})
 	if err != nil {
 		return errors.Join(err, atomicfile.RemovePath(string(f)))
 	}

@@ -82,7 +82,7 @@ func mergePath(stateDir, taskID string) string {
 func (e *Engine) StartMerge(ctx context.Context, o MergeOrder, sandbox *confine.Policy) error {
 	work := &job.Work{Kind: MergeKind, Policies: []*confine.Policy{sandbox}, Secrets: joinEnv(Environment(e.Jobs.Confiner))}
 	work.Payload, _ = json.Marshal(o) // It holds only text and numbers.
-	_, _, err := e.Jobs.Start(ctx, job.Request{ID: o.JobID, CallID: o.CallID, Authority: o.Authority, Label: "merge of " + o.TaskID, Work: work})
+	_, _, err := e.Jobs.Start(ctx, job.Request{ID: o.JobID, CallID: o.CallID, TaskID: o.TaskID, Authority: o.Authority, Label: "merge of " + o.TaskID, Work: work})
 	return err
 }
 

@@ -89,7 +89,8 @@ type Command struct {
 
 // Launch is how to run a command.
 type Launch struct {
-	Argv []string
+	Shell string
+	Argv  []string
 	// Env is what to add to the command's environment.
 	Env   []string
 	Notes Notes
@@ -117,7 +118,7 @@ func (s *Set) Prepare(c Command) (Launch, error) {
 	}
 	notes.Warnings = append(notes.Warnings, found.warnings...)
 	argv, err := arguments(s.system, s.Path(c.Shell), c)
-	return Launch{Argv: argv, Env: defaults(s.system, c), Notes: notes}, err
+	return Launch{Shell: string(c.Shell), Argv: argv, Env: defaults(s.system, c), Notes: notes}, err
 }
 
 // explain owns up to rewrites, since the refused text may not be the one that was sent.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"time"
 
+	"gangway/internal/ident"
 	"gangway/internal/policy"
 )
 
@@ -26,9 +27,10 @@ func (s ChangeStatus) Finished() bool { return s == ChangeApplied || s == Change
 
 // Change is one entry of the undo journal.
 type Change struct {
-	ID     string `json:"change_id"`
-	CallID string `json:"call_id"`
-	Tool   string `json:"tool"`
+	ID     string     `json:"change_id"`
+	CallID string     `json:"call_id"`
+	Span   ident.Span `json:"-"`
+	Tool   string     `json:"tool"`
 	policy.Authority
 	Status ChangeStatus `json:"status"`
 	// Undoes is the change that this one reverts, if any.
@@ -45,9 +47,9 @@ type ChangeBody struct{ Steps, Backup []byte }
 // AddChange records a change before any of it is done.
 func (l *Ledger) AddChange(ctx context.Context, c Change, body ChangeBody) error {
 	return l.write(ctx, survivesPowerLoss, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `INSERT INTO changes (`+changeColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		if _, err := tx.ExecContext(ctx, `INSERT INTO changes (`+changeColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			c.ID, c.CallID, c.Tool, c.Account, c.Profile, c.Workspace, c.Status, c.Undoes, c.Undoable, c.Summary,
-			c.StoredBytes, c.CreatedAt.UnixMilli()); err != nil {
+			c.StoredBytes, c.CreatedAt.UnixMilli(), spanColumn(c.Span)); err != nil {
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `INSERT INTO change_bodies (id, steps, backup) VALUES (?, ?, ?)`, c.ID, body.Steps, body.Backup)
@@ -137,14 +139,14 @@ func (l *Ledger) ChangesBeyond(ctx context.Context, count int, bytes int64, cuto
 	}
 }
 
-const changeColumns = `id, call_id, tool, account, profile, workspace, status, undoes, undoable, summary, stored_bytes, created_at`
+const changeColumns = `id, call_id, tool, account, profile, workspace, status, undoes, undoable, summary, stored_bytes, created_at, span`
 
 func (l *Ledger) changesWhere(ctx context.Context, condition string, args ...any) ([]Change, error) {
 	return collect(ctx, l, func(rows *sql.Rows) (Change, error) {
 		var c Change
 		var created int64
 		err := rows.Scan(&c.ID, &c.CallID, &c.Tool, &c.Account, &c.Profile, &c.Workspace, &c.Status, &c.Undoes, &c.Undoable,
-			&c.Summary, &c.StoredBytes, &created)
+			&c.Summary, &c.StoredBytes, &created, (*spanColumn)(&c.Span))
 		c.CreatedAt = time.UnixMilli(created)
 		return c, err
 	}, `SELECT `+changeColumns+` FROM changes WHERE `+condition, args...)

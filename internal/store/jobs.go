@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"time"
 
+	"gangway/internal/ident"
 	"gangway/internal/policy"
 )
 
@@ -14,6 +15,9 @@ type Job struct {
 	Seq    int64
 	ID     string
 	CallID string
+	Span   ident.Span
+	// TaskID is set for a run or a merge, and Shell for any other job.
+	TaskID, Shell string
 	policy.Authority
 	Label string
 	// Plan is false for a one-shot command.
@@ -31,13 +35,13 @@ type Job struct {
 }
 
 const selectJobs = `SELECT seq, id, call_id, account, profile, workspace, label, key_hash, request_hash, created_at,
-	status, coalesce(outcome, ''), coalesce(finished_at, 0), stored_bytes, delivered, is_plan FROM jobs `
+	status, coalesce(outcome, ''), coalesce(finished_at, 0), stored_bytes, delivered, is_plan, span, task_id, shell FROM jobs `
 
 func scanJob(rows *sql.Rows) (Job, error) {
 	var j Job
 	var created, finished int64
 	err := rows.Scan(&j.Seq, &j.ID, &j.CallID, &j.Account, &j.Profile, &j.Workspace, &j.Label, &j.KeyHash, &j.RequestHash, &created,
-		&j.Status, &j.Outcome, &finished, &j.StoredBytes, &j.Delivered, &j.Plan)
+		&j.Status, &j.Outcome, &finished, &j.StoredBytes, &j.Delivered, &j.Plan, (*spanColumn)(&j.Span), &j.TaskID, &j.Shell)
 	j.CreatedAt, j.FinishedAt = time.UnixMilli(created), time.UnixMilli(finished)
 	return j, err
 }
@@ -51,9 +55,10 @@ func (l *Ledger) AddJob(ctx context.Context, j Job) (added bool, err error) {
 	}
 	err = l.write(ctx, level, func(tx *sql.Tx) error {
 		result, err := tx.ExecContext(ctx, `
-			INSERT INTO jobs (id, call_id, account, profile, workspace, label, key_hash, request_hash, created_at, status, is_plan)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-			j.ID, j.CallID, j.Account, j.Profile, j.Workspace, j.Label, j.KeyHash, j.RequestHash, j.CreatedAt.UnixMilli(), j.Status, j.Plan)
+			INSERT INTO jobs (id, call_id, account, profile, workspace, label, key_hash, request_hash, created_at, status, is_plan, span, task_id, shell)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`,
+			j.ID, j.CallID, j.Account, j.Profile, j.Workspace, j.Label, j.KeyHash, j.RequestHash, j.CreatedAt.UnixMilli(), j.Status, j.Plan,
+			spanColumn(j.Span), j.TaskID, j.Shell)
 		if err != nil {
 			return err
 		}
@@ -90,15 +95,29 @@ func (l *Ledger) JobsBefore(ctx context.Context, seq int64, onlyUnfinished bool,
 
 // FinishJob takes in a job's outcome. The first one stands. If all its processes
 // have stopped, its leases end too, before retention can drop the proof of that.
-func (l *Ledger) FinishJob(ctx context.Context, j Job, stopped bool) error {
-	return l.write(ctx, survivesCrash, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `UPDATE jobs SET status = ?, outcome = ?, finished_at = ?, stored_bytes = ? WHERE finished_at IS NULL AND id = ?`,
+func (l *Ledger) FinishJob(ctx context.Context, j Job, stopped bool) (first bool, released []Lease, err error) {
+	err = l.write(ctx, survivesCrash, func(tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, `UPDATE jobs SET status = ?, outcome = ?, finished_at = ?, stored_bytes = ? WHERE finished_at IS NULL AND id = ?`,
 			j.Status, j.Outcome, j.FinishedAt.UnixMilli(), j.StoredBytes, j.ID)
-		if err == nil && stopped {
-			_, err = tx.ExecContext(ctx, `DELETE FROM leases WHERE job_id = ?`, j.ID)
+		if err != nil {
+			return err
+		}
+		rows, err := result.RowsAffected()
+		if first = rows == 1; err == nil && stopped {
+			released, err = leasesIn(ctx, tx, `DELETE FROM leases WHERE job_id = ? RETURNING `+leaseColumns, j.ID)
 		}
 		return err
 	})
+	return first, released, err
+}
+
+// JobsStamp changes whenever a job is added, finished or dropped. It reads only indexes.
+func (l *Ledger) JobsStamp(ctx context.Context) (stamp string, err error) {
+	err = l.read(ctx, func(db *sql.DB) error {
+		return db.QueryRowContext(ctx, `SELECT concat_ws(' ', (SELECT count(*) FROM jobs), (SELECT max(seq) FROM jobs),
+			(SELECT count(*) FROM jobs WHERE finished_at IS NULL))`).Scan(&stamp)
+	})
+	return stamp, err
 }
 
 // MarkJobDelivered notes that a caller has been given a job's outcome.

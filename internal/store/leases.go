@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"time"
 
+	"gangway/internal/ident"
 	"gangway/internal/policy"
 )
 
@@ -22,19 +23,25 @@ type Lease struct {
 	// HandedOver says that the job was seen to start.
 	HandedOver bool
 	CallID     string
+	Span       ident.Span
+	// BootID is the process that made a claim, until that ends. Stale says that it died.
+	BootID string
+	Stale  bool
 	policy.Authority
 	// ExpiresAt is zero for a lease that time does not end.
 	CreatedAt, ExpiresAt time.Time
 }
 
-const selectLeases = `SELECT token, advisory, path, holder, job_id, handed_over, call_id, account, profile, workspace, created_at, expires_at
-	FROM leases WHERE advisory = ? AND (expires_at IS NULL OR expires_at > ?) ORDER BY token`
+const leaseColumns = `token, advisory, path, holder, job_id, handed_over, call_id, account, profile, workspace, created_at, expires_at, span, boot_id, stale`
+
+const selectLeases = `SELECT ` + leaseColumns + ` FROM leases WHERE advisory = ? AND (expires_at IS NULL OR expires_at > ?) ORDER BY token`
 
 func scanLease(rows *sql.Rows) (Lease, error) {
 	var l Lease
 	var created int64
 	var expires sql.NullInt64
-	err := rows.Scan(&l.Token, &l.Advisory, &l.Path, &l.Holder, &l.Job, &l.HandedOver, &l.CallID, &l.Account, &l.Profile, &l.Workspace, &created, &expires)
+	err := rows.Scan(&l.Token, &l.Advisory, &l.Path, &l.Holder, &l.Job, &l.HandedOver, &l.CallID, &l.Account, &l.Profile, &l.Workspace, &created, &expires,
+		(*spanColumn)(&l.Span), &l.BootID, &l.Stale)
 	if l.CreatedAt = time.UnixMilli(created); expires.Valid {
 		l.ExpiresAt = time.UnixMilli(expires.Int64)
 	}
@@ -50,44 +57,63 @@ func (l *Ledger) Leases(ctx context.Context, advisory bool) ([]Lease, error) {
 type LeaseEdit struct {
 	// Present are the unexpired leases of the kind that is being edited.
 	Present []Lease
+	// Expired are those that this edit has dropped for their age.
+	Expired []Lease
 	ctx     context.Context
 	tx      *sql.Tx
 }
 
 // EditLeases runs edit while no other process can change a lease. An error undoes all that it did.
 func (l *Ledger) EditLeases(ctx context.Context, advisory bool, edit func(LeaseEdit) error) error {
-	return l.write(ctx, survivesPowerLoss, func(tx *sql.Tx) error {
+	return l.write(ctx, survivesPowerLoss, func(tx *sql.Tx) (err error) {
 		now := time.Now().UnixMilli()
-		if _, err := tx.ExecContext(ctx, `DELETE FROM leases WHERE expires_at <= ?`, now); err != nil {
-			return err
-		}
-		rows, err := tx.QueryContext(ctx, selectLeases, advisory, now)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
 		e := LeaseEdit{ctx: ctx, tx: tx}
-		for rows.Next() {
-			lease, err := scanLease(rows)
-			if err != nil {
-				return err
-			}
-			e.Present = append(e.Present, lease)
+		if e.Expired, err = leasesIn(ctx, tx, `DELETE FROM leases WHERE expires_at <= ? RETURNING `+leaseColumns, now); err != nil {
+			return err
 		}
-		if err := rows.Err(); err != nil {
+		if e.Present, err = leasesIn(ctx, tx, selectLeases, advisory, now); err != nil {
 			return err
 		}
 		return edit(e)
 	})
 }
 
+func leasesIn(ctx context.Context, tx *sql.Tx, query string, args ...any) (found []Lease, err error) {
+	rows, err := tx.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		lease, err := scanLease(rows)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, lease)
+	}
+	return found, rows.Err()
+}
+
+// HasExpiredLeases reports whether an edit would find any.
+func (l *Ledger) HasExpiredLeases(ctx context.Context) (has bool, err error) {
+	err = l.read(ctx, func(db *sql.DB) error {
+		return db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM leases WHERE expires_at <= ?)`, time.Now().UnixMilli()).Scan(&has)
+	})
+	return has, err
+}
+
+// Disown parts a process from its claims, which last until they expire. They are stale if it died.
+func (e LeaseEdit) Disown(bootID string, died bool) ([]Lease, error) {
+	return leasesIn(e.ctx, e.tx, `UPDATE leases SET boot_id = '', stale = ? WHERE boot_id = ? RETURNING `+leaseColumns, died, bootID)
+}
+
 // Add records a lease and returns its token.
 func (e LeaseEdit) Add(l Lease) (token int64, err error) {
 	err = e.tx.QueryRowContext(e.ctx, `
-		INSERT INTO leases (advisory, path, holder, job_id, call_id, account, profile, workspace, created_at, expires_at)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING token`,
+		INSERT INTO leases (advisory, path, holder, job_id, call_id, account, profile, workspace, created_at, expires_at, span, boot_id)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING token`,
 		l.Advisory, l.Path, l.Holder, l.Job, l.CallID, l.Account, l.Profile, l.Workspace, time.Now().UnixMilli(),
-		sql.NullInt64{Int64: l.ExpiresAt.UnixMilli(), Valid: !l.ExpiresAt.IsZero()}).Scan(&token)
+		sql.NullInt64{Int64: l.ExpiresAt.UnixMilli(), Valid: !l.ExpiresAt.IsZero()}, spanColumn(l.Span), l.BootID).Scan(&token)
 	return token, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"gangway/internal/ident"
 	"gangway/internal/policy"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/workspace"
 )
 
@@ -68,7 +69,7 @@ func (e *Engine) add(ctx context.Context, by Actor, view *workspace.View, spec S
 		Payload: spec.Payload.relativeTo(authority.Workspace), Isolation: spec.Isolation, WorkerProfile: spec.WorkerProfile, ContinuesFrom: spec.ContinuesFrom,
 		DependsOn: slices.Compact(slices.Sorted(slices.Values(spec.DependsOn))),
 	}
-	t.HomeOf = t.ID
+	t.HomeOf, t.Span = t.ID, telemetry.SpanFrom(ctx).Child()
 	if err := e.admit(ctx, by, view, &t, spec); err != nil {
 		// A call with the same key may have got ahead, and be the reason.
 		if earlier, keyErr := e.byKey(ctx, spec, authority); keyErr == nil {
@@ -88,6 +89,9 @@ func (e *Engine) add(ctx context.Context, by Actor, view *workspace.View, spec S
 	added, err := e.Ledger.AddTask(context.WithoutCancel(ctx), rows)
 	if err == nil && !added {
 		return e.byKey(ctx, spec, authority)
+	}
+	if err == nil {
+		e.emitRevision(t, false)
 	}
 	return t, err
 }

@@ -10,6 +10,7 @@ import (
 	"gangway/internal/ident"
 	"gangway/internal/lease"
 	"gangway/internal/run"
+	"gangway/internal/telemetry"
 )
 
 // conversationSuffix makes the name of a conversation's lock from the task that began it.
@@ -84,6 +85,8 @@ func (e *Engine) delegate(ctx context.Context, by Actor, t *Task, d Delegation) 
 // that order no run is ever without a record, and [Engine.settle] undoes a record without a run.
 func (e *Engine) launch(ctx context.Context, by Actor, t *Task, m run.Manifest, s step) error {
 	m.CallID = by.CallID
+	span := t.spanOfRun(telemetry.SpanFrom(ctx))
+	ctx = telemetry.WithSpan(ctx, span)
 	grant, err := e.grant(ctx, &m)
 	if err == nil {
 		err = e.noteReach(m.Ref, grant)
@@ -105,7 +108,7 @@ func (e *Engine) launch(ctx context.Context, by Actor, t *Task, m run.Manifest, 
 	ctx, apply := context.WithoutCancel(ctx), s.apply
 	s.apply = func(t *Task) error {
 		t.Site, t.Prepared = &m.Site, t.Prepared && m.Site.Base != ""
-		t.Run = &Run{ID: m.RunID, JobID: m.JobID, CallID: by.CallID, Authority: m.Authority, CreatedAt: now(), Deadline: m.DeadlineAt, Status: run.Queued}
+		t.Run = &Run{ID: m.RunID, JobID: m.JobID, CallID: by.CallID, Authority: m.Authority, CreatedAt: now(), Deadline: m.DeadlineAt, Status: run.Queued, Span: span}
 		if apply == nil {
 			return nil
 		}
@@ -120,5 +123,6 @@ func (e *Engine) launch(ctx context.Context, by Actor, t *Task, m run.Manifest, 
 		return errors.Join(err, e.settle(ctx, t))
 	}
 	held.HandOver(ctx)
+	e.emitRunStart(*t)
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"gangway/internal/policy"
 	"gangway/internal/run"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/worker"
 	"gangway/internal/workspace"
 )
@@ -35,6 +36,7 @@ type Engine struct {
 	Workers    *worker.Registry
 	Leases     *lease.Leases
 	Log        *slog.Logger
+	Recorder   *telemetry.Recorder
 	// Advisor is nil unless the owner has a key for one.
 	Advisor *advisor.Advisor
 }

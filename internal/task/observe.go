@@ -77,6 +77,12 @@ func (e *Engine) observe(ctx context.Context, t Task) (Task, error) {
 	}
 	switch state, err := e.Runner.State(ctx, t.ref()); {
 	case err == nil && !state.Status.Final():
+		if t.Run.Asked.differs(state.Pending) {
+			// A ledger that cannot hear of a request must not hide it.
+			if settled, err := e.settled(ctx, t); err == nil {
+				return settled, nil
+			}
+		}
 		t.absorb(state)
 		return t, nil
 	case err != nil && !errors.Is(err, run.ErrNotStarted):
@@ -114,6 +120,7 @@ func (e *Engine) settle(ctx context.Context, t *Task) error {
 	if err != nil {
 		return err
 	}
+	e.hearRequests(ctx, t, state)
 	switch t.absorb(state); {
 	case !state.Status.Final():
 		return nil
@@ -142,7 +149,7 @@ func (e *Engine) withdrawRun(ctx context.Context, t *Task) error {
 // absorb copies a run's state into its task.
 func (t *Task) absorb(state run.State) {
 	r := *t.Run
-	t.Run = &r
+	t.Run, r.endIsNews = &r, r.endIsNews || r.Outcome == nil && state.Outcome != nil
 	r.Status, r.Phase, r.WaitingFor, r.Pending, r.Outcome = state.Status, state.Phase, state.WaitingFor, state.Pending, state.Outcome
 	r.ManifestSHA256, r.Warnings = state.ManifestSHA256, state.Warnings
 	t.Rebase = t.Rebase && !state.Prepared
@@ -170,6 +177,7 @@ func (e *Engine) stop(ctx context.Context, t *Task) error {
 	}
 	state, err := e.Runner.Cancel(ctx, t.ref())
 	if err == nil {
+		e.hearRequests(ctx, t, state)
 		t.absorb(state)
 	}
 	return err

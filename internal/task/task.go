@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"gangway/internal/ident"
 	"gangway/internal/policy"
 	"gangway/internal/run"
 	"gangway/internal/worktree"
@@ -130,6 +131,10 @@ type Task struct {
 	// Receipt is that of the current revision.
 	Receipt Receipt `json:"receipt"`
 
+	// Span is below the call that created it, and ends when the task first stops, which sets Rested.
+	Span   ident.Span `json:"span,omitzero"`
+	Rested bool       `json:"rested,omitempty"`
+
 	seq int64
 }
 
@@ -144,7 +149,13 @@ type Run struct {
 	CreatedAt     time.Time        `json:"created_at"`
 	Deadline      time.Time        `json:"deadline_at"`
 	// Recovered says that the owner asked for it to be stopped with [Engine.Recover].
-	Recovered bool `json:"recovered,omitempty"`
+	Recovered bool       `json:"recovered,omitempty"`
+	Span      ident.Span `json:"span,omitzero"`
+	// Heard is the last of the run's own events that the ledger has taken in, and Asked the request that was open then.
+	Heard int64 `json:"heard,omitempty"`
+	Asked Asked `json:"asked,omitzero"`
+	// endIsNews is set from the taking in of the Outcome until that is stored.
+	endIsNews bool
 
 	// The rest is from the run's own files. The ledger's copy is current once there is an Outcome.
 	Status         run.Status   `json:"status"`

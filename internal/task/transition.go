@@ -104,6 +104,7 @@ func (e *Engine) advance(ctx context.Context, by Actor, t *Task, s step) error {
 		next.Claim = nil
 	}
 	next.stamp(by, s, t.Status)
+	next.Rested = t.Rested || next.Status != Ready && next.Status != Running
 	rows, err := next.rows()
 	// Dependents hear first: if this process dies now, they at worst wait or are blocked, and never build on withdrawn work.
 	if err == nil && next.standing() != t.standing() {
@@ -117,6 +118,8 @@ func (e *Engine) advance(ctx context.Context, by Actor, t *Task, s step) error {
 	if err != nil || !revised {
 		return cmp.Or(err, changedMeanwhile(t.ID))
 	}
+	e.emitRunEnd(&next)
+	e.emitRevision(next, next.Rested && !t.Rested)
 	*t = next
 	return nil
 }
@@ -131,6 +134,7 @@ func (e *Engine) amend(ctx context.Context, t *Task) error {
 	if amended, err := e.Ledger.AmendTask(context.WithoutCancel(ctx), rows.Task); err != nil || !amended {
 		return cmp.Or(err, changedMeanwhile(t.ID))
 	}
+	e.emitRunEnd(t)
 	return nil
 }
 
