@@ -58,7 +58,7 @@ func eventsCommand(flags *shared) *cobra.Command {
 				feed := eventFeed{app: a, filter: filter, json: flags.json, out: bufio.NewWriter(cmd.OutOrStdout())}
 				err := feed.run(cmd.Context(), int(min(limit, 1<<30)), follow)
 				if follow && cmd.Context().Err() != nil {
-					return nil
+					return nil //nolint:nilerr // An interrupt is how following ends.
 				}
 				if err == nil && !feed.printed && !flags.json {
 					fmt.Fprintln(cmd.ErrOrStderr(), "No events.")

@@ -131,9 +131,10 @@ func (c *Call) End(outcome Outcome) {
 	if err := outcome.Err; err != nil {
 		kind, status, severity = store.ToolFailed, store.CallFailed, store.Warning
 		data.ErrorCode, data.Reason, data.Message = string(err.Code), err.Details.Reason, err.Message
-		if err.Code == fault.Cancelled {
+		switch err.Code {
+		case fault.Cancelled:
 			kind, status, severity = store.ToolCancelled, store.CallCancelled, store.Info
-		} else if err.Code == fault.Internal || err.Code == fault.IntegrityError {
+		case fault.Internal, fault.IntegrityError:
 			severity = store.Error
 		}
 	}
