@@ -22,13 +22,11 @@ func aliasOfMachine(input json.RawMessage) (alias string) {
 // meansOwnMachine reports whether the machine argument of a call to a sole machine is the tool's own.
 func (g *Gateway) meansOwnMachine(ctx context.Context, request dispatch.Request, arguments object) bool {
 	// The index knows the catalogue, so this reads no record.
+	alias := ""
 	for hash := range g.index.summary(holderOf(request.Caller)).catalogues {
-		if hash != "" {
-			alias := aliasOfMachine(g.declared(ctx, hash, request.Tool).InputSchema)
-			return alias != "" && arguments.values[alias] == nil
-		}
+		alias = aliasOfMachine(g.declared(ctx, hash, request.Tool).InputSchema)
 	}
-	return false
+	return alias != "" && arguments.values[alias] == nil
 }
 
 // restoreMachine gives a tool's own machine argument its name back.
