@@ -133,22 +133,40 @@ func readDocument(path string) (*document, error) {
 		return nil, invalid("The configuration cannot be read: %v.", err).WithHint("Check --config and GANGWAY_CONFIG.").WithCause(err)
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
-	switch {
-	case err != nil:
-		return nil, invalid("The configuration cannot be read: %v.", err).WithHint("Check the file's permissions.")
-	case len(text) > maxFileBytes:
-		return nil, invalid("%s is larger than 1 MiB.", path).WithHint("Check that it is the right file.")
-	}
 	doc := emptyDocument(path)
-	if err := tomltext.Unmarshal(text, &doc.File); err != nil {
-		return nil, syntaxError(path, err)
-	}
-	doc.keys = placeKeys(text)
-	if err := doc.checkKeys(); err != nil {
+	if err := doc.decode(file, &doc.File); err != nil {
 		return nil, err
 	}
 	return doc, doc.checkValues()
+}
+
+// Decode reads another of the owner's TOML files as strictly as the
+// configuration. blame words an error that names the line of a key.
+func Decode(name string, file io.Reader, target any) (blame func(problem error, key ...string) error, err error) {
+	doc := &document{path: name}
+	return func(problem error, key ...string) error {
+		// A key that is missing is blamed on its table.
+		written := key
+		for len(written) > 1 && doc.lineOf(written) == 1 {
+			written = written[:len(written)-1]
+		}
+		return doc.errorAt(written, "%s: %v", strings.Join(key, "."), problem)
+	}, doc.decode(file, target)
+}
+
+func (d *document) decode(file io.Reader, target any) error {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	switch {
+	case err != nil:
+		return invalid("The configuration cannot be read: %v.", err).WithHint("Check the file's permissions.")
+	case len(text) > maxFileBytes:
+		return invalid("%s is larger than 1 MiB.", d.path).WithHint("Check that it is the right file.")
+	}
+	if err := tomltext.Unmarshal(text, target); err != nil {
+		return syntaxError(d.path, err)
+	}
+	d.keys = placeKeys(text)
+	return d.checkKeys(reflect.TypeOf(target).Elem())
 }
 
 func syntaxError(path string, err error) error {
@@ -165,10 +183,13 @@ func syntaxError(path string, err error) error {
 
 // checkKeys is stricter than the decoder, which would take "Read_Only" for a
 // key and skip what it does not know.
-func (d *document) checkKeys() error {
+func (d *document) checkKeys(root reflect.Type) error {
 	for _, key := range d.keys {
-		table := reflect.TypeFor[File]()
+		table := root
 		for depth, part := range key.parts {
+			if table.Kind() == reflect.Interface {
+				break
+			}
 			if table.Kind() == reflect.Map {
 				table = table.Elem()
 				continue
