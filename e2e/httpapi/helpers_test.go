@@ -107,7 +107,8 @@ func toolsOf(s *harness.Server, name string) string {
 		Plugins []struct{ Tools, Problems []string }
 	}
 	s.OK("list_plugins", args{"start": name}).Decode(&out)
-	return strings.ReplaceAll(strings.Join(append(out.Plugins[0].Tools, out.Plugins[0].Problems...), " "), name+"_", "")
+	listed := " " + strings.Join(append(out.Plugins[0].Tools, out.Plugins[0].Problems...), " ")
+	return strings.TrimSpace(strings.ReplaceAll(listed, " "+name+"_", " "))
 }
 
 func same[T comparable](t *testing.T, got, want T) {

@@ -107,7 +107,7 @@ func failureOf(r *http.Request, response *http.Response, err error) error {
 	}
 	switch status := response.StatusCode; {
 	case status == http.StatusTooManyRequests:
-		return fault.New(fault.LimitExceeded, "rate_limited", "The server asks for fewer calls.").WithHint("Send it again after %.40s seconds.", response.Header.Get("Retry-After"))
+		return RateLimited(response.Header)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return fault.New(fault.AuthenticationFailed, "plugin_credentials", "The plugin's server refused its credentials with HTTP %d.", status).
 			WithHint("Ask the owner to check the plugin's headers.")
