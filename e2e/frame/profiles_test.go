@@ -16,7 +16,7 @@ import (
 	"gangway/internal/fault"
 )
 
-const everyToolset = "files,git,jobs,context,agents,browser,desktop,admin"
+const everyToolset = "files,git,jobs,context,agents,browser,desktop,telemetry,admin"
 
 var profiles = []string{"review", "edit", "agent", "full"}
 
@@ -77,6 +77,8 @@ var everyTool = []struct {
 	{"browser_screenshot", "full", args{"tab_id": "t1"}},
 	{"browser_act", "full", args{"tab_id": "t1", "action": "reload"}},
 	{"browser_wait", "full", args{"tab_id": "t1", "load_state": "load"}},
+	{"runtime_snapshot", "review", args{}},
+	{"runtime_recent_events", "review", args{}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
 	{"restart_server", "full", args{"dry_run": true}},

@@ -15,6 +15,7 @@ import (
 	"gangway/internal/tools/files"
 	"gangway/internal/tools/git"
 	"gangway/internal/tools/jobs"
+	"gangway/internal/tools/telemetry"
 	"gangway/internal/upload"
 )
 
@@ -33,6 +34,7 @@ func (a *App) registerTools() {
 	a.Dispatcher.Register(agents.ToolsFor(a.Settings.TaskRole, a.Tasks)...)
 	a.Dispatcher.Register(browser.Tools(a.Browser, a.Journal)...)
 	a.Dispatcher.Register(desktoptools.Tools(desktop.New(a.Settings.StateDir, a.Browser))...)
+	a.Dispatcher.Register(telemetry.Tools(a.Overview)...)
 	a.Dispatcher.Register(admin.Tools(a.Resources, a.Server)...)
 }
 

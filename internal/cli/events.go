@@ -107,7 +107,7 @@ func (f *eventFeed) run(ctx context.Context, latest int, follow bool) error {
 		if hasLedger(f.app) {
 			if time.Since(looked) > lostPoll {
 				// A ledger that cannot be written can still be read.
-				_, looked = f.app.Recorder.InterruptLost(ctx), time.Now()
+				_, looked = f.app.Overview.CatchUp(ctx), time.Now()
 			}
 			if err := f.catchUp(ctx, latest); err != nil {
 				return err

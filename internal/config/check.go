@@ -14,7 +14,9 @@ import (
 )
 
 // Toolsets lists the toolsets that can be turned on.
-func Toolsets() []string { return append(defaultToolsets(), "agents", "browser", "desktop", "admin") }
+func Toolsets() []string {
+	return append(defaultToolsets(), "agents", "browser", "desktop", "telemetry", "admin")
+}
 
 func defaultToolsets() []string { return []string{"files", "git", "jobs", "context"} }
 

@@ -20,16 +20,17 @@ type Toolset string
 
 // The toolsets. Always and Plugins cannot be turned off.
 const (
-	Always  Toolset = "always"
-	Plugins Toolset = "plugins"
-	Files   Toolset = "files"
-	Git     Toolset = "git"
-	Jobs    Toolset = "jobs"
-	Context Toolset = "context"
-	Agents  Toolset = "agents"
-	Desktop Toolset = "desktop"
-	Browser Toolset = "browser"
-	Admin   Toolset = "admin"
+	Always    Toolset = "always"
+	Plugins   Toolset = "plugins"
+	Files     Toolset = "files"
+	Git       Toolset = "git"
+	Jobs      Toolset = "jobs"
+	Context   Toolset = "context"
+	Agents    Toolset = "agents"
+	Desktop   Toolset = "desktop"
+	Browser   Toolset = "browser"
+	Admin     Toolset = "admin"
+	Telemetry Toolset = "telemetry"
 )
 
 // Lane is a pool of call slots. Keeping them apart means that neither heavy
