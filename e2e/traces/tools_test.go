@@ -113,7 +113,7 @@ func TestRepliesAreBoundedAndPagesMissNothing(t *testing.T) {
 		}
 	}
 	expect(t, want, "0")
-	s.Fails("runtime_recent_events", args{"limit": 501}, "invalid_request/invalid_argument")
+	s.Fails("runtime_recent_events", args{"limit": 501}, "invalid_request/out_of_range")
 
 	var paths []string
 	for i := range 300 {
