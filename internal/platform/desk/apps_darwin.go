@@ -42,7 +42,7 @@ func (p *pool) windows(options uint32) (windows []quartzWindow) {
 			continue
 		}
 		windows = append(windows, quartzWindow{
-			Window: Window{Title: p.text(p.entry(row, "kCGWindowName")), Bounds: box.rounded()},
+			Window: Window{ID: uint64(p.integer(p.entry(row, "kCGWindowNumber"))), Title: p.text(p.entry(row, "kCGWindowName")), Bounds: box.rounded()},
 			pid:    p.integer(p.entry(row, "kCGWindowOwnerPID")), layer: p.integer(p.entry(row, "kCGWindowLayer")),
 			onScreen: p.integer(p.entry(row, "kCGWindowIsOnscreen")) != 0,
 		})

@@ -84,11 +84,7 @@ func (m *mac) Element(ctx context.Context, app App, handle Handle) (Element, err
 
 func (m *mac) operate(ctx context.Context, app App, handle Handle, do func(*axNode) error) error {
 	_, err := inApplication(ctx, m, app, func(root *axNode) (none struct{}, _ error) {
-		node, err := followTrail(ctx, root, handle)
-		if err != nil {
-			return none, err
-		}
-		return none, do(node)
+		return none, operateAt(ctx, root, handle, do)
 	})
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -41,8 +42,13 @@ type apartment struct {
 	objects []*object
 }
 
-// inApartment returns before the objects are released, which can wait on the application too.
+// keepCOM holds the process's shared apartment open. Else each call would end
+// by shutting it down, under the threads that UI Automation still runs in it.
+var keepCOM = sync.OnceFunc(func() { call(ole32, "CoIncrementMTAUsage", uintptr(unsafe.Pointer(new(uintptr)))) })
+
+// inApartment releases the objects apart from the work, because that can wait on the application too.
 func inApartment[T any](ctx context.Context, model uint32, work func(*apartment) (T, error)) (T, error) {
+	keepCOM()
 	var a apartment
 	return onThread(ctx, func() (none T, _ error) {
 		if err := checked(call(ole32, "CoInitializeEx", 0, uintptr(model))); err != nil {

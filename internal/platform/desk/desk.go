@@ -14,7 +14,7 @@ import (
 // Desktop is a connection to the user's desktop, used by one goroutine at a
 // time and usually for one call. Open is cheap: what only some methods need,
 // such as accessibility or a permission, is asked for by those methods. Each
-// method returns when its context ends, even if an application hangs.
+// method returns soon after its context ends, even if an application hangs.
 type Desktop interface {
 	Applications
 	Accessibility
@@ -62,6 +62,8 @@ type App struct {
 
 // Window is a top-level window.
 type Window struct {
+	// ID stays the same while it is open.
+	ID        uint64
 	Title     string
 	Bounds    image.Rectangle
 	Minimized bool
@@ -147,6 +149,8 @@ const (
 // has taken the events.
 type Input interface {
 	Pointer(ctx context.Context) (image.Point, error)
+	// ButtonHeld reports whether a button is down, whoever pressed it.
+	ButtonHeld(ctx context.Context) (bool, error)
 	// Move drags if a button is held.
 	Move(ctx context.Context, to image.Point) error
 	// Button presses or releases where the pointer is. Count is 2 for the

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"slices"
@@ -37,7 +38,8 @@ var mouseButtons = map[Button]struct{ number, down, up, dragged uint32 }{
 // control runs work that sends input.
 func (m *mac) control(ctx context.Context, work func(*pool) error) error {
 	return m.do(ctx, func(p *pool) error {
-		if err := p.needControl(); err != nil {
+		// Once the call has ended, a press would come after its release.
+		if err := cmp.Or(p.needControl(), ctx.Err()); err != nil {
 			return err
 		}
 		return work(p)
@@ -59,7 +61,8 @@ func (m *mac) Pointer(ctx context.Context) (image.Point, error) {
 
 func (m *mac) Move(ctx context.Context, to image.Point) error {
 	kind, number := uint32(mouseMoved), uint32(0)
-	if button, isHeld := mouseButtons[m.held]; isHeld {
+	// An earlier call may have pressed it.
+	if button, isHeld := mouseButtons[cmp.Or(m.held, m.buttonDown())]; isHeld {
 		kind, number = button.dragged, button.number
 	}
 	return m.control(ctx, func(p *pool) error {
@@ -69,6 +72,18 @@ func (m *mac) Move(ctx context.Context, to image.Point) error {
 		}
 		return nil
 	})
+}
+
+func (m *mac) ButtonHeld(context.Context) (bool, error) { return m.buttonDown() != "", nil }
+
+// buttonDown returns a button that is down, if any.
+func (m *mac) buttonDown() Button {
+	for _, button := range []Button{Left, Right, Middle} {
+		if m.buttonIsDown(sessionState, mouseButtons[button].number) {
+			return button
+		}
+	}
+	return ""
 }
 
 func (m *mac) Button(ctx context.Context, button Button, down bool, count int) error {

@@ -84,6 +84,16 @@ func (win32) Pointer(context.Context) (image.Point, error) {
 	return image.Pt(int(at.x), int(at.y)), nil
 }
 
+// The bits of a button's state.
+const downNow, downSince = 0x8000, 0x0001
+
+func buttonStates() uintptr {
+	const left, right, middle = 0x01, 0x02, 0x04
+	return call(user32, "GetAsyncKeyState", left) | call(user32, "GetAsyncKeyState", right) | call(user32, "GetAsyncKeyState", middle)
+}
+
+func (win32) ButtonHeld(context.Context) (bool, error) { return buttonStates()&downNow != 0, nil }
+
 func (d win32) Move(ctx context.Context, to image.Point) error {
 	screen := virtualScreen()
 	if screen.Empty() {

@@ -4,7 +4,6 @@ package desk
 
 import (
 	"context"
-	"runtime"
 	"strconv"
 	"time"
 
@@ -16,33 +15,6 @@ const (
 	answerLimit = 5 * time.Second
 	ringFrame   = time.Second / 60
 )
-
-// onThread runs work on one system thread. A call into a hung application
-// cannot be interrupted, so when ctx ends the work is left to finish unheard.
-// Nobody waits for what the thread does afterwards.
-func onThread[T any](ctx context.Context, work func() (T, error), afterwards ...func()) (none T, _ error) {
-	if err := ctx.Err(); err != nil {
-		return none, err
-	}
-	var result T
-	done := make(chan error, 1)
-	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		var err error
-		result, err = work()
-		done <- err
-		for _, finish := range afterwards {
-			finish()
-		}
-	}()
-	select {
-	case err := <-done:
-		return result, err
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
-}
 
 func pause(ctx context.Context, length time.Duration) error {
 	select {

@@ -64,7 +64,7 @@ func (m *mac) ShowRing(ctx context.Context, ring Ring, shown func()) error {
 	return animate(ctx, shown, func() error {
 		frame := m.newPool()
 		defer frame.drain()
-		if at, look := frame.pointer(), looks[m.anyButtonDown()]; at != drawnAt || look != drawn {
+		if at, look := frame.pointer(), looks[m.buttonDown() != ""]; at != drawnAt || look != drawn {
 			drawn, drawnAt = look, at
 			frame.send(layer, "setContents:", look)
 			// AppKit counts upwards, from the bottom of the primary display.
@@ -102,15 +102,6 @@ func (p *pool) newOverlay(size float64) (overlay, layer ref) {
 	p.send(view, "setLayer:", layer)
 	p.send(view, "setWantsLayer:", true)
 	return overlay, layer
-}
-
-func (m *mac) anyButtonDown() bool {
-	for _, button := range mouseButtons {
-		if m.buttonIsDown(sessionState, button.number) {
-			return true
-		}
-	}
-	return false
 }
 
 // dispatchEvents turns AppKit's loop until it has nothing waiting.

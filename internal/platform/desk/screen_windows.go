@@ -111,7 +111,8 @@ func (d win32) ShowRing(ctx context.Context, ring Ring, shown func()) error {
 	return animate(ctx, shown, func() error {
 		dispatchMessages()
 		at, err := d.Pointer(ctx)
-		look := looks[anyButtonDown()]
+		// A click may come and go between two frames.
+		look := looks[buttonStates()&(downNow|downSince) != 0]
 		if err != nil || look == drawn && at == drawnAt {
 			return err
 		}
@@ -130,13 +131,6 @@ func (c *canvas) showIn(overlay uintptr, corner, size image.Point) error {
 	// A menu that has opened since is topmost too.
 	call(user32, "SetWindowPos", overlay, aboveAllWindows, 0, 0, 0, 0, showInPlace)
 	return nil
-}
-
-// anyButtonDown also sees a click that came and went between two frames.
-func anyButtonDown() bool {
-	const left, right, middle, downNowOrSince = 0x01, 0x02, 0x04, 0x8001
-	state := call(user32, "GetAsyncKeyState", left) | call(user32, "GetAsyncKeyState", right) | call(user32, "GetAsyncKeyState", middle)
-	return state&downNowOrSince != 0
 }
 
 // dispatchMessages keeps Windows from taking this thread's windows for hung.

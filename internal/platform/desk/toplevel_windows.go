@@ -119,7 +119,7 @@ func (win32) Running(context.Context) ([]App, error) {
 		if at < 0 {
 			at, apps = len(apps), append(apps, App{PID: int(pid), Name: processName(pid), Active: pid == active})
 		}
-		entry := Window{Title: w.text("GetWindowTextW"), Minimized: w.minimized()}
+		entry := Window{ID: uint64(w), Title: w.text("GetWindowTextW"), Minimized: w.minimized()}
 		if !entry.Minimized {
 			entry.Bounds = w.bounds()
 		}

@@ -88,6 +88,10 @@ func (w *trailWalk[N]) visit(ctx context.Context, node N, handle string, depth i
 	}
 	element.Depth = depth
 	w.elements = append(w.elements, element)
+	// Its children may be its text.
+	if element.Password {
+		return nil
+	}
 	return w.descend(ctx, node, handle, depth+1)
 }
 
@@ -119,6 +123,19 @@ func elementAt[N trailNode[N]](ctx context.Context, app N, handle Handle) (Eleme
 		return Element{}, err
 	}
 	return describeAt(node, handle)
+}
+
+// operateAt does something to an element. One that goes meanwhile may have gone
+// because of it, as a button that quits does.
+func operateAt[N trailNode[N]](ctx context.Context, app N, handle Handle, do func(N) error) error {
+	node, err := followTrail(ctx, app, handle)
+	if err != nil {
+		return err
+	}
+	if err = do(node); err != nil && unlessVanished(err) == nil {
+		return fault.From(err).AfterSideEffects()
+	}
+	return err
 }
 
 // followTrail finds the element that walkTrails gave a handle. It fails once

@@ -27,7 +27,7 @@ func (w *twig) Mark() string           { return w.role }
 func (w *twig) Hidden(menus bool) bool { return w.unseen && (!menus || w.role != "menu") }
 
 func (w *twig) Describe() (Element, error) {
-	return Element{Role: w.role, Name: w.name, Value: w.value}, w.failure
+	return Element{Role: w.role, Name: w.name, Value: w.value, Password: w.role == "password"}, w.failure
 }
 
 func (w *twig) Children() iter.Seq2[*twig, error] {
@@ -109,6 +109,30 @@ func TestTrailsAfterAChange(t *testing.T) {
 	main.failure = context.DeadlineExceeded
 	if _, _, err := walkTrails(t.Context(), app, limits); !errors.Is(err, main.failure) {
 		t.Errorf("a hung application gave %v", err)
+	}
+}
+
+func TestTrailsDoNotEnterAPassword(t *testing.T) {
+	app := &twig{twigs: []*twig{{role: "password", twigs: []*twig{{role: "text", name: "hunter2"}}}}}
+	if elements, _, err := walkTrails(t.Context(), app, TreeLimits{Elements: 9, Depth: 9}); len(elements) != 1 || err != nil {
+		t.Errorf("got %+v, %v", elements, err)
+	}
+}
+
+func TestAnElementThatGoesDuringItsActionMayHaveTakenIt(t *testing.T) {
+	elements, _, err := walkTrails(t.Context(), twigApp(), TreeLimits{Elements: 9, Depth: 9})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		handle  Handle
+		failure error
+		started bool
+	}{{elements[1].Handle, ElementGone(), true}, {elements[1].Handle, Unsupported("press"), false}, {"/none.1", nil, false}} {
+		err := operateAt(t.Context(), twigApp(), c.handle, func(*twig) error { return c.failure })
+		if err == nil || fault.From(err).SideEffectsStarted != c.started {
+			t.Errorf("%+v gave %#v", c, err)
+		}
 	}
 }
 

@@ -165,11 +165,7 @@ func (win32) Element(ctx context.Context, app App, handle Handle) (Element, erro
 
 func operate(ctx context.Context, app App, handle Handle, action string, do func(*uiaNode) error) error {
 	_, err := automate(ctx, app, func(root *uiaNode) (none struct{}, _ error) {
-		node, err := followTrail(ctx, root, handle)
-		if err != nil {
-			return none, err
-		}
-		return none, explained(do(node), action)
+		return none, operateAt(ctx, root, handle, func(n *uiaNode) error { return explained(do(n), action) })
 	})
 	return err
 }

@@ -195,7 +195,7 @@ func (x *xServer) describe(id xproto.Window) (xWindow, error) {
 	}
 	hidden := slices.Contains(x.numbers(id, "_NET_WM_STATE"), uint32(x.atom("_NET_WM_STATE_HIDDEN")))
 	return xWindow{id: id, Window: Window{
-		Title:  cmp.Or(x.text(id, "_NET_WM_NAME"), x.text(id, "WM_NAME")),
+		ID: uint64(id), Title: cmp.Or(x.text(id, "_NET_WM_NAME"), x.text(id, "WM_NAME")),
 		Bounds: bounds, Minimized: hidden || state.MapState != xproto.MapStateViewable,
 	}}, nil
 }

@@ -13,12 +13,8 @@ import (
 	"gangway/internal/fault"
 )
 
-const (
-	// tidyingGrace lets cancelled work put the keyboard back as it was.
-	tidyingGrace = time.Second
-	// maxPropertyWords is far more than any title or list of windows.
-	maxPropertyWords = 1 << 14
-)
+// maxPropertyWords is far more than any title or list of windows.
+const maxPropertyWords = 1 << 14
 
 var silenceXGB sync.Once
 

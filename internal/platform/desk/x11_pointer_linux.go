@@ -34,6 +34,13 @@ func (x *xServer) Pointer(ctx context.Context) (image.Point, error) {
 	})
 }
 
+func (x *xServer) ButtonHeld(ctx context.Context) (bool, error) {
+	return askX(ctx, x, func() (bool, error) {
+		pointer, err := xproto.QueryPointer(x.conn, x.root).Reply()
+		return err == nil && pointer.Mask&(xproto.KeyButMaskButton1|xproto.KeyButMaskButton2|xproto.KeyButMaskButton3) != 0, err
+	})
+}
+
 func (x *xServer) Move(ctx context.Context, to image.Point) error {
 	return x.input(ctx, func() error {
 		return xtest.FakeInputChecked(x.conn, xproto.MotionNotify, 0, xproto.TimeCurrentTime, x.root, int16(to.X), int16(to.Y), 0).Check()
