@@ -28,9 +28,13 @@ const computerPage = `<body style="margin:0">
 <button onclick="save.textContent = 'Delete'; half.style.background = 'black'">Swap</button>
 <button onclick="alert('Sure?')">Ask</button> <a href="#end">End</a> <p id=log>`
 
-func (c *computer) observe() *harness.Reply {
+func (c *computer) observe(more ...args) *harness.Reply {
 	c.Machine.T.Helper()
-	seen := c.OK("computer_observe", args{"surface": "browser", "tab_id": c.tab})
+	call := args{"surface": "browser", "tab_id": c.tab}
+	for _, extra := range more {
+		maps.Copy(call, extra)
+	}
+	seen := c.OK("computer_observe", call)
 	c.snapshot, c.tree = seen.Field("snapshot_id"), seen.Text
 	return seen
 }
@@ -112,6 +116,54 @@ func TestComputerActRefusesATabThatChanged(t *testing.T) {
 	if out := d.Machine.Gangway("call", "--toolsets", "desktop", "computer_act", string(call)); out.Exit != 0 || !strings.Contains(out.Stdout, "Sure?") {
 		t.Errorf("%+v", out)
 	}
+}
+
+func TestComputerToolsShowAsMuchOfATabAsIsAsked(t *testing.T) {
+	d := oneWay(t)
+	c := &computer{Server: d.Machine.Start("--toolsets", "desktop"), tab: d.open(`<input aria-label=Name value=Ada><input type=password value=hunter2>
+<iframe srcdoc="<p>First"></iframe><iframe srcdoc="<p>Second"></iframe><nav aria-label=Outer><button>Inner</button></nav><p>Last`)}
+	for want, limits := range map[string]args{
+		"Ada First Second Inner Last": {"include_values": true},
+		"First Second Inner Last":     {},
+		"First Inner Last":            {"max_frames": 2},
+		"Inner Last":                  {"all_frames": false},
+		"Last":                        {"ax_depth": 1},
+	} {
+		seen := c.observe(limits, args{"include_screenshot": false})
+		got := strings.Join(regexp.MustCompile(`Ada|hunter2|First|Second|Inner|Last`).FindAllString(seen.Text, -1), " ")
+		if got != want || (seen.Fields["hint"] == nil) != strings.Contains(want, "Second") {
+			t.Errorf("%v gave\n%s%s", limits, seen.Text, seen.JSON)
+		}
+	}
+	c.observe()
+	filled := c.act("fill", c.ref(`textbox "Name"`), args{"value": "Grace", "post_observation_detail": "full", "input_mode": "trusted"}, "confirmed")
+	if strings.Contains(filled.JSON, "Grace") || !strings.Contains(filled.Field("changes"), "Name") || !strings.Contains(filled.Field("tree"), "Last") {
+		t.Errorf("want the change and the tree, without values: %s", filled.JSON)
+	}
+}
+
+func TestComputerActWaitsAsItIsTold(t *testing.T) {
+	d := oneWay(t)
+	c := &computer{Server: d.Machine.Start("--toolsets", "desktop"), tab: d.open(`<button disabled>Never</button>
+<button onclick="setInterval(() => fetch(location), 20)">Poll</button>`)}
+	c.observe()
+	if refused := c.Call("computer_act", c.call("click", c.ref(`button "Never"`), args{"element_timeout_seconds": 1})); refused.Error == nil {
+		t.Errorf("a disabled button gave %s", refused.JSON)
+	}
+	c.observe()
+	c.act("hover", c.ref(`button "Poll"`), args{"wait_for": "complete"}, "unknown")
+	busy := c.OK("computer_act", c.call("click", c.ref(`button "Poll"`), args{"wait_for": "networkidle", "timeout_seconds": 5}))
+	if busy.Field("dispatch_status") != "completed" || !strings.Contains(busy.JSON, `"code":"timeout"`) || busy.Field("snapshot_id") == "" {
+		t.Errorf("a page that never rests gave %s", busy.JSON)
+	}
+}
+
+func TestAPointIsStaleOnceItsTabHasScrolled(t *testing.T) {
+	d := oneWay(t)
+	c := &computer{Server: d.Machine.Start("--toolsets", "desktop"), tab: d.open(strings.Repeat("<p>A row like any other", 200))}
+	c.observe()
+	d.OK("browser_act", args{"tab_id": c.tab, "action": "scroll", "delta_y": 100})
+	c.Fails("computer_act", c.call("click", topHalf, nil), "conflict/stale_snapshot")
 }
 
 func TestAnObservationCrossesAGateway(t *testing.T) {

@@ -93,6 +93,8 @@ func TestWhatTheDesktopLacksIsNamed(t *testing.T) {
 	with("XAUTHORITY="+s.Path("none")).lacks("computer_input", position, "no_display", "XAUTHORITY")
 	wayland := with("WAYLAND_DISPLAY=wayland-0")
 	wayland.lacks("computer_input", position, "wayland", "X11")
+	wayland.lacks("computer_apps", args{"action": "list"}, "wayland", "X11")
+	with("XDG_SESSION_TYPE=wayland").lacks("computer_observe", observing("Form"), "wayland", "X11")
 	wayland.lacks("computer_ring", args{"action": "start"}, "wayland", "X11")
 
 	c := with()

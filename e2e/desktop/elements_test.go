@@ -4,8 +4,10 @@ package desktop_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -117,14 +119,71 @@ func TestNothingIsClickedOnAStaleSnapshot(t *testing.T) {
 	f.gets("pressed", "Once Greet")
 }
 
-func TestASnapshotPassesBetweenProcesses(t *testing.T) {
+func TestNothingIsClickedOnceAWindowHasMovedOrClosed(t *testing.T) {
 	s := newSession(t)
 	f := s.form("Form")
-	v := s.caller().sees("Form", "Greet")
-	encoded, err := json.Marshal(v.acting("click", `button "Greet"`))
+	c := s.caller()
+	before := c.sees("Form", pad).centre(pad)
+	clicks := func() (all []args) {
+		v, picture := c.observe("Form"), args{"include_screenshot": true}
+		at := v.centre(pad)
+		return []args{
+			v.acting("click", pad),
+			c.observe("Form", picture).acting("click", pad, args{"target": args{"point": args{"x": 0.5, "y": 0.6}}}),
+			c.observe("", picture).acting("click", pad, args{"target": args{"point": args{"x": float64(at.X) / 1280, "y": float64(at.Y) / 1024}}}),
+		}
+	}
+	planned := clicks()
+	c.input("press", args{"key": "Meta+F3"})
+	harness.Eventually(t, "the form has moved", func() bool { return c.observe("Form").centre(pad) != before })
+	for _, click := range planned {
+		c.Fails("computer_act", click, "conflict/stale_snapshot")
+	}
+	c.OK("computer_act", clicks()[2])
+	at := c.observe("Form").centre(pad)
+	f.gets("pad", fmt.Sprintf("button-press:1@%d,%d release:1@%[1]d,%d", at.X, at.Y))
+
+	// Its like takes the place of a dialog.
+	c.observe("Form").confirms("press", `button "Ask"`, args{"expect": args{"text": "Are you sure?"}})
+	enter := args{"surface": "application", "snapshot_id": c.observe("Form").snapshot, "action": "submit"}
+	c.observe("Form").confirms("click", `button "No"`, args{"expect": args{"text_gone": "Are you sure?"}})
+	planned = clicks()
+	c.observe("Form").confirms("press", `button "Ask"`, args{"expect": args{"text": "Are you sure?"}})
+	c.Fails("computer_act", enter, "conflict/stale_snapshot")
+
+	harness.Check(t, f.process.Process.Kill())
+	harness.Eventually(t, "the form has closed", func() bool { return len(c.running()) == 0 })
+	for _, click := range planned {
+		c.Fails("computer_act", click, "conflict/stale_snapshot")
+	}
+}
+
+func TestOneProcessOfItsOwnAccountSpendsASnapshot(t *testing.T) {
+	s := newSession(t)
+	f := s.form("Form")
+	click := s.caller().sees("Form", "Greet")
+	encoded, err := json.Marshal(click.acting("click", `button "Greet"`, args{"post_observation_detail": "full", "post_max_elements": 2}))
 	harness.Check(t, err)
-	if out := s.Gangway(slices.Concat([]string{"call", "computer_act", string(encoded)}, toolset)...); out.Exit != 0 || out.Stderr != "" {
+	front := s.Serve(toolset...)
+	add := s.Command(harness.Binary(t), "account", "add", "eve", "--role", "owner", "--password-stdin")
+	add.Stdin = strings.NewReader("correct horse battery staple\n")
+	if out := s.Finish(add); out.Exit != 0 {
 		t.Fatalf("%+v", out)
+	}
+	s.Dial(front.URL, s.Token("eve")).Fails("computer_act", click.acting("click", `button "Greet"`), "conflict/snapshot_missing_or_expired")
+
+	said := make([]string, 4)
+	var calls sync.WaitGroup
+	for i := range said {
+		calls.Go(func() {
+			out := s.Gangway(slices.Concat([]string{"call", "computer_act", string(encoded)}, toolset)...)
+			said[i] = out.Stdout + out.Stderr
+		})
+	}
+	calls.Wait()
+	said = slices.DeleteFunc(said, func(reply string) bool { return strings.Contains(reply, "snapshot_missing_or_expired") })
+	if len(said) != 1 || !strings.Contains(said[0], `e1 window \"Form\"`) || !strings.Contains(said[0], " more") {
+		t.Fatalf("want one reply, with the start of the tree: %q", said)
 	}
 	f.gets("pressed", "Greet")
 }

@@ -3,13 +3,17 @@
 package desktop_test
 
 import (
+	"context"
 	"fmt"
 	"image"
 	"image/color"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/e2e/harness"
 )
@@ -80,22 +84,52 @@ func TestAnyTextArrivesOnAnyLayout(t *testing.T) {
 		if layout.capsLock {
 			c.input("press", args{"key": "CapsLock"})
 		}
-		keyboard := func() string {
-			state, _, _ := strings.Cut(s.tool("xset", "q"), "Screen Saver")
-			return state + s.tool("xmodmap", "-pke")
-		}
-		before := keyboard()
+		before := s.keyboard()
 		c.input("type", args{"value": text})
 		f.gets("Notes", text)
 		c.input("press", args{"key": "Control+a Delete"})
 		f.gets("Notes", "")
-		if after := keyboard(); after != before {
+		if after := s.keyboard(); after != before {
 			t.Fatalf("%v was left changed, from\n%s\nto\n%s", layout.names, before, after)
 		}
 		if layout.capsLock {
 			c.input("press", args{"key": "CapsLock"})
 		}
 	}
+}
+
+// keyboard describes its locks and its layout.
+func (s *session) keyboard() string {
+	state, _, _ := strings.Cut(s.tool("xset", "q"), "Screen Saver")
+	return state + s.tool("xmodmap", "-pke")
+}
+
+// The form is stopped, so each call is still waiting for it to read a borrowed key.
+func TestTypingThatIsCutShortPutsTheKeyboardBack(t *testing.T) {
+	s := newSession(t)
+	f := s.form("Form")
+	s.caller().sees("Form", "Notes").confirms("focus", `textbox "Notes"`)
+	s.caller().input("press", args{"key": "CapsLock"})
+	before := s.keyboard()
+	harness.Check(t, f.process.Process.Signal(syscall.SIGSTOP))
+	for _, signal := range []os.Signal{nil, syscall.SIGTERM, syscall.SIGINT} {
+		c := s.caller()
+		ctx, cancel := context.WithCancel(t.Context())
+		var call sync.WaitGroup
+		call.Go(func() {
+			_, _ = c.CallTool(ctx, &mcp.CallToolParams{Name: "computer_input", Arguments: args{"action": "type", "value": "A你"}})
+		})
+		harness.Eventually(t, "a key is borrowed", func() bool { return strings.Contains(s.keyboard(), "U4F60") })
+		if signal != nil {
+			harness.Check(t, c.Process.Process.Signal(signal))
+			call.Wait()
+		}
+		cancel()
+		call.Wait()
+		harness.Eventually(t, fmt.Sprintf("the keyboard is as it was, with signal %v", signal), func() bool { return s.keyboard() == before })
+	}
+	// This would fail with modifier_held.
+	s.caller().input("press", args{"key": "CapsLock"})
 }
 
 // There are more characters than unused keys, so each key stands for several in turn.
@@ -155,6 +189,7 @@ func TestTheRingFollowsThePointerAndLetsClicksThrough(t *testing.T) {
 	}
 	c.input("button_down")
 	c.seesRing(lighter, centre, 28)
+	c.Fails("computer_act", v.acting("click", `button "Greet"`), "conflict/button_held")
 	c.input("button_up")
 	c.seesRing(magenta, centre, 40)
 	if apps := c.running(); len(apps) != 1 || !apps[0].Active {

@@ -57,9 +57,10 @@ func newScreen(t *testing.T, geometry string, flags ...string) *session {
 
 func (s *session) withManager() *session {
 	s.T.Helper()
-	// With only this shortcut, every other key reaches the programs.
+	// With only these shortcuts, every other key reaches the programs.
 	s.Write("rc.xml", `<openbox_config xmlns="http://openbox.org/3.4/rc"><keyboard>
-<keybind key="W-F2"><action name="GoToDesktop"><to>2</to></action></keybind></keyboard></openbox_config>`)
+<keybind key="W-F2"><action name="GoToDesktop"><to>2</to></action></keybind>
+<keybind key="W-F3"><action name="MoveRelative"><x>30</x></action></keybind></keyboard></openbox_config>`)
 	s.start(s.Command(harness.Need(s.T, "openbox"), "--sm-disable", "--config-file", s.Path("rc.xml"), "--startup", "touch "+s.Path("managed")))
 	harness.Eventually(s.T, "the window manager runs", func() bool { return s.Exists("managed") })
 	return s

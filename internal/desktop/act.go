@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"cmp"
 	"context"
 	"image"
 	"time"
@@ -32,7 +33,16 @@ type Action struct {
 	Expect Expect
 	// Patience bounds all up to the end of the dispatch, and Verify the wait for the effect.
 	Patience, Verify time.Duration
-	Screenshot       bool
+	// ElementWait is how long a tab's target gets to become ready. Zero is half of Patience.
+	ElementWait time.Duration
+	// LoadState is what a tab must reach after the action, within Patience.
+	LoadState string
+
+	Screenshot bool
+	// TreeLines asks for so many lines of the whole tree afterwards.
+	TreeLines int
+	// Elements replaces the snapshot's bound on the walk of an application's tree, unless it is 0.
+	Elements int
 }
 
 // Whether an action reached its target.
@@ -51,7 +61,7 @@ const (
 // certainly was not is an error instead.
 type Outcome struct {
 	Dispatch, Effect string
-	Changes          string
+	Changes, Tree    string
 	// SnapshotID is for the next action. It is empty if nothing is left to observe.
 	SnapshotID string
 	URL        string
@@ -75,7 +85,7 @@ func (e *Engine) Act(ctx context.Context, a Action) (Outcome, error) {
 	if s.View.Surface != a.Surface {
 		return Outcome{}, invalid("wrong_surface", "Set surface to "+string(s.View.Surface)+".", "The snapshot is of another surface.")
 	}
-	a.Name = usualName(a.Name)
+	a.Name, s.View.Elements = a.usualName(), cmp.Or(a.Elements, s.View.Elements)
 	if err := a.check(s); err != nil {
 		return Outcome{}, err
 	}
@@ -85,12 +95,23 @@ func (e *Engine) Act(ctx context.Context, a Action) (Outcome, error) {
 	return e.actOnApp(ctx, a, s)
 }
 
+// treeAfter is as much of a tree as the action asks for.
+func (a Action) treeAfter(lines []string) string {
+	if a.TreeLines == 0 {
+		return ""
+	}
+	return Page{Lines: a.TreeLines, MaxBytes: maxTreeAfterBytes}.first(lines)
+}
+
 func unknownRef(ref string) error {
 	return invalid("unknown_ref", "Take a ref from the snapshot's tree, or observe again.", "The snapshot has no element %.40q.", ref)
 }
 
-func usualName(action string) string {
-	switch action {
+func (a Action) usualName() string {
+	if a.Name == "keystroke" && a.Keys != "" {
+		return "press"
+	}
+	switch a.Name {
 	case "type_text", "keystroke":
 		return "type"
 	case "set_value":
@@ -98,7 +119,7 @@ func usualName(action string) string {
 	case "key_press":
 		return "press"
 	}
-	return action
+	return a.Name
 }
 
 func (a Action) check(s *snapshot) error {
@@ -115,6 +136,9 @@ func (a Action) check(s *snapshot) error {
 	}
 	if err := a.checkUnused(); err != nil {
 		return err
+	}
+	if a.TreeLines > 0 && !s.View.Tree {
+		return invalid("tree_needed", "Observe with the tree, or leave post_observation_detail out.", "The snapshot has no tree to show again.")
 	}
 	if (a.Expect.Value != nil || a.Expect.Checked != nil) && a.Target.Ref == "" {
 		return missing(a.Name, "target.ref, to expect value or checked")

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"image"
+	"slices"
+	"strings"
 
 	"gangway/internal/platform/desk"
 )
@@ -78,7 +80,15 @@ func (s *step) checkArguments() error {
 			return unknownRef(ref)
 		}
 	}
+	target, _ := s.before.node(s.Target.Ref)
+	if err := s.Expect.check(desk.Element{Password: slices.Contains(strings.Fields(target.States), "password")}); err != nil {
+		return err
+	}
 	switch {
+	case s.Expect.Checked != nil && !*s.Expect.Checked && !strings.Contains(target.States, "checked"):
+		return invalid("not_checkable", "Expect text instead.", "The target cannot be checked, so that expectation could never fail.")
+	case s.LoadState != "":
+		return invalid("wrong_surface", "Use expect instead of wait_for.", "An application has no load state.")
 	case s.Expect.URLContains != "":
 		return invalid("wrong_surface", "Expect text instead.", "An application has no URL.")
 	case s.Expect != Expect{} && !s.before.View.Tree:
@@ -136,7 +146,9 @@ func (s *step) pointing(send gesture) plan {
 	var at image.Point
 	return plan{
 		prepare: func(ctx context.Context) (err error) {
-			at, err = s.aim(ctx, s.Target)
+			if err = s.checkReleased(ctx); err == nil {
+				at, err = s.aim(ctx, s.Target)
+			}
 			return err
 		},
 		send: func(ctx context.Context, d desk.Desktop) error {

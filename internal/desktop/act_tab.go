@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"gangway/internal/browser"
 	"gangway/internal/browser/act"
@@ -35,7 +36,7 @@ func (e *Engine) actOnTab(ctx context.Context, a Action, before *snapshot) (Outc
 	} else {
 		result, err = browser.Act.Call(sending, e.browser, before.View.TabID, request)
 	}
-	out := Outcome{Dispatch: Completed, Effect: Unknown, Changes: tabChanges(result.Result), URL: result.URL}
+	out := Outcome{Dispatch: Completed, Effect: Unknown, Changes: before.View.filtered(tabChanges(result.Result)), URL: result.URL}
 	if err != nil {
 		if sending.Err() == nil && !fault.From(err).SideEffectsStarted {
 			return Outcome{}, err
@@ -44,9 +45,15 @@ func (e *Engine) actOnTab(ctx context.Context, a Action, before *snapshot) (Outc
 		out.note(err)
 	}
 	// Neither a closed page nor one that waits on a dialog can be read.
-	if !result.Closed && result.Dialog == nil {
-		out.note(e.reportTab(ctx, a, before, target, &out))
+	if result.Closed || result.Dialog != nil {
+		return out, nil
 	}
+	if a.LoadState != "" && err == nil {
+		deadline, _ := sending.Deadline()
+		_, err = browser.Wait.Call(sending, e.browser, before.View.TabID, act.Condition{LoadState: a.LoadState, Timeout: max(time.Until(deadline)*3/4, 1)})
+		out.note(err)
+	}
+	out.note(e.reportTab(ctx, a, before, target, &out))
 	return out, nil
 }
 
@@ -69,6 +76,9 @@ func (a Action) tabRequest(before *snapshot) (request act.Request, err error) {
 	case "scroll_into_view":
 		request.Action = "scroll"
 	}
+	if a.ElementWait > 0 && a.Target.given() {
+		request.Timeout = min(a.ElementWait, a.Patience*3/4)
+	}
 	return request, request.Check()
 }
 
@@ -81,17 +91,23 @@ func (e *Engine) checkTabFresh(ctx context.Context, a Action, before *snapshot) 
 	if now.URL != before.URL {
 		return desk.Element{}, stale("The tab has gone to another address")
 	}
-	var looks look
 	for _, t := range []Target{a.Target, a.Destination} {
 		if now.Identities[t.Ref] != before.Identities[t.Ref] {
 			return desk.Element{}, stale("The target has changed or gone")
 		}
-		if t.Point != nil && looks == nil {
-			if _, looks, err = e.photographTab(ctx, before.View); err != nil {
+		if t.Point == nil {
+			continue
+		}
+		if now.Look == nil {
+			if _, err = e.photographTab(ctx, now); err != nil {
 				return desk.Element{}, err
 			}
 		}
-		if t.Point != nil && before.Look.differsAt(looks, *t.Point) {
+		// One row of a list looks much like the next.
+		if now.Area != before.Area {
+			return desk.Element{}, stale("The page has scrolled or changed its size")
+		}
+		if before.Look.differsAt(now.Look, *t.Point) {
 			return desk.Element{}, stale("The picture has changed at that point")
 		}
 	}
@@ -142,9 +158,10 @@ func (e *Engine) reportTab(ctx context.Context, a Action, before *snapshot, targ
 	if seen.URL != before.URL {
 		out.URL = seen.URL
 	}
-	seen.forgetChanged(before, out.Changes)
+	out.Tree = a.treeAfter(seen.shown())
+	seen.forgetChanged(before, out.Changes+"\n"+out.Tree)
 	if a.Screenshot {
-		out.Picture, seen.Look, err = e.photographTab(ctx, before.View)
+		out.Picture, err = e.photographTab(ctx, seen)
 		out.note(err)
 	}
 	out.SnapshotID, err = e.keep(&seen.snapshot)
@@ -155,7 +172,8 @@ func (e *Engine) reportTab(ctx context.Context, a Action, before *snapshot, targ
 func (s *tabSight) forgetChanged(before *snapshot, told string) {
 	for i, element := range s.elements {
 		ref := string(element.Handle)
-		if old, known := before.Identities[ref]; known && old != s.Identities[ref] && !strings.Contains(told, strings.TrimSpace(s.lines[i])) {
+		if old, known := before.Identities[ref]; known && old != s.Identities[ref] &&
+			!strings.Contains(told, s.View.filtered(strings.TrimSpace(s.lines[i]))) {
 			s.Identities[ref] = old
 		}
 	}

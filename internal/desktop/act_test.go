@@ -82,6 +82,7 @@ func TestNothingIsSentAtATargetThatChanged(t *testing.T) {
 		"moved":     {change: func(f *fakeDesk) { f.find("save").Bounds.Min.Y-- }, reason: "stale_snapshot"},
 		"closed":    {change: func(f *fakeDesk) { f.apps = nil }, reason: "stale_snapshot"},
 		"dialog":    {change: func(f *fakeDesk) { f.apps[0].Windows = append(f.apps[0].Windows, dialog) }, reason: "stale_snapshot"},
+		"replaced":  {change: func(f *fakeDesk) { f.apps[0].Windows[0].ID++ }, reason: "stale_snapshot"},
 		"covered":   {change: func(f *fakeDesk) { f.onTop = formPID + 1 }, reason: "target_covered"},
 		"repainted": {change: func(f *fakeDesk) { f.colour = color.Black }, reason: "stale_snapshot", pointOnly: true},
 	} {
@@ -100,6 +101,77 @@ func TestNothingIsSentAtATargetThatChanged(t *testing.T) {
 			}
 		})
 	}
+}
+
+// All of the fake screen has one colour, so the picture tells nothing.
+func TestAPointOfTheWholeScreenIsStaleOnceItsWindowChanges(t *testing.T) {
+	for name, c := range map[string]struct {
+		at     Point
+		change func(*fakeDesk)
+		stale  bool
+	}{
+		"moved":     {Point{0.1, 0.1}, func(f *fakeDesk) { f.apps[1].Windows[0].Bounds.Min.X++ }, true},
+		"title bar": {Point{0.1, 0.01}, func(f *fakeDesk) { f.apps[1].Windows[0].Bounds.Min.X++ }, true},
+		"closed":    {Point{0.1, 0.1}, func(f *fakeDesk) { f.apps = f.apps[:1] }, true},
+		"renamed":   {Point{0.5, 0.73}, func(f *fakeDesk) { f.find("save").Name = "Delete" }, true},
+		"elsewhere": {Point{0.5, 0.73}, func(f *fakeDesk) { f.apps = f.apps[:1] }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, f := newForm(t)
+			f.apps = append(f.apps, desk.App{PID: 8, Windows: []desk.Window{{ID: 2, Bounds: image.Rect(0, 20, 80, 80)}}})
+			o, a := observing(), action(t, e, "click", "")
+			o.View.WholeScreen = true
+			a.SnapshotID, a.Target.Point = observe(t, e, o).SnapshotID, &c.at
+			if c.change(f); c.stale {
+				refuses(t, e, a, "stale_snapshot")
+				f.expectSent(t)
+			} else {
+				acts(t, e, a, "completed/unknown")
+			}
+		})
+	}
+}
+
+func TestKeysWithNoTargetGoOnlyToTheWindowThatWasInFront(t *testing.T) {
+	e, f := newForm(t)
+	f.apps[0].Windows = append(f.apps[0].Windows, desk.Window{ID: 2, Title: "Outbox"})
+	a := action(t, e, "submit", "")
+	slices.Reverse(f.apps[0].Windows)
+	refuses(t, e, a, "stale_snapshot")
+
+	o := observing()
+	o.View.WholeScreen, f.apps[0].Active = true, false
+	a.SnapshotID, f.apps[0].Active = observe(t, e, o).SnapshotID, true
+	refuses(t, e, a, "stale_snapshot")
+	f.expectSent(t)
+}
+
+func TestTheTreeAfterAnActionIsBounded(t *testing.T) {
+	e, _ := newForm(t)
+	a := action(t, e, "press", saveRef)
+	a.TreeLines, a.Elements = 1, 4
+	if out := acts(t, e, a, "completed/unknown"); out.Tree != "e1 window \"Sign up\" @200,200\n… and 2 more" || out.Changes != "" {
+		t.Errorf("what was not read is shown, or said to have gone: %+v", out)
+	}
+}
+
+func TestAFieldThatTurnsOutToBeAPasswordIsNotJudged(t *testing.T) {
+	e, f := newForm(t)
+	a := action(t, e, "type", nameRef)
+	a.Text.Value = new("hunter2")
+	f.react = func(input string) error { f.find("name").Password = input != "focus name"; return nil }
+	acts(t, e, a, "completed/unknown")
+}
+
+func TestASecondClickThatIsRefusedDoesNotDenyTheFirst(t *testing.T) {
+	e, f := newForm(t)
+	f.react = func(input string) error {
+		if input == "left down 2" {
+			return desk.Unavailable("screen_locked", "It is locked.", "Unlock it.")
+		}
+		return nil
+	}
+	acts(t, e, action(t, e, "double_click", saveRef), "unknown/unknown")
 }
 
 func TestAnApplicationsOwnDialogCoversItsWindow(t *testing.T) {
@@ -121,7 +193,9 @@ func TestWrongArgumentsDoNotSpendASnapshot(t *testing.T) {
 		"off_screen":                  func(a *Action) { a.Target = Target{Point: &Point{200, 290}} },
 		"wrong_surface":               func(a *Action) { a.Name = "reload" },
 		"unused_argument":             func(a *Action) { a.Name, a.Keys = "click", "Control" },
-		"unknown_key":                 func(a *Action) { a.Name, a.Keys = "press", "Tab Entre" },
+		"password_field":              func(a *Action) { a.Target.Ref, a.Expect.Value = pinRef, new("guess") },
+		"not_checkable":               func(a *Action) { a.Expect.Checked = new(false) },
+		"unknown_key":                 func(a *Action) { a.Name, a.Keys = "keystroke", "Tab Entre" },
 		"control_character":           func(a *Action) { a.Name, a.Text.Value = "type", new("a\x1b") },
 		"text_limit":                  func(a *Action) { a.Name, a.Text.Value = "type", new(strings.Repeat("é", maxTypedRunes+1)) },
 		"snapshot_missing_or_expired": func(a *Action) { a.Account = "eve" },

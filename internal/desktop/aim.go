@@ -24,7 +24,10 @@ func hasReason(err error, reason string) bool {
 // checkFresh refuses an action that was chosen on something that has changed.
 func (s *step) checkFresh(ctx context.Context) (err error) {
 	if s.before.PID == 0 {
-		return nil
+		if active, err := appWhere(ctx, s.d, isActive); err != nil || active.PID == 0 {
+			return err
+		}
+		return stale("An application has come to the front")
 	}
 	if s.app, err = appWhere(ctx, s.d, withPID(s.before.PID)); err != nil {
 		return err
@@ -32,8 +35,10 @@ func (s *step) checkFresh(ctx context.Context) (err error) {
 	switch {
 	case s.app.PID == 0:
 		return stale("The application has closed")
-	case s.Name != "activate" && len(showing(s.app)) != len(s.before.Windows):
+	case s.Name != "activate" && !slices.Equal(sortedIDs(showing(s.app)), sortedIDs(s.before.Windows)):
 		return stale("A window has opened or closed")
+	case s.Name != "activate" && !s.Target.given() && len(s.before.Windows) > 0 && showing(s.app)[0].ID != s.before.Windows[0].ID:
+		return stale("Another window has come to the front")
 	case s.Target.Ref == "":
 		return nil
 	}
@@ -45,6 +50,14 @@ func (s *step) checkFresh(ctx context.Context) (err error) {
 		return fault.New(fault.Conflict, "target_disabled", "The %s is disabled.", target.Role).WithHint("Do what enables it, and observe again.")
 	}
 	return s.Expect.check(s.element)
+}
+
+func sortedIDs(windows []window) (ids []uint64) {
+	for _, w := range windows {
+		ids = append(ids, w.ID)
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 func (s *step) reread(ctx context.Context, n node) (desk.Element, error) {
@@ -63,11 +76,24 @@ func (s *step) raise(ctx context.Context) (err error) {
 	return err
 }
 
+// checkReleased keeps the move to a target from dragging something onto it.
+func (s *step) checkReleased(ctx context.Context) error {
+	released, err := await(ctx, settlePatience, func() (bool, error) {
+		held, err := s.d.ButtonHeld(ctx)
+		return !held, err
+	})
+	if err == nil && !released {
+		return fault.New(fault.Conflict, "button_held", "A button of the pointer is held down, so the action was not sent.").
+			WithHint("Send computer_input's button_up, or wait for the person to let go. Then observe again.")
+	}
+	return err
+}
+
 // aim returns the place on the screen at which the pointer reaches a target.
 // With no target, that is the middle of the front window.
 func (s *step) aim(ctx context.Context, t Target) (image.Point, error) {
 	if t.Point != nil && s.before.View.WholeScreen {
-		return t.Point.in(s.before.Area), s.checkLook(ctx, *t.Point)
+		return s.aimAtScreen(ctx, *t.Point)
 	}
 	if err := s.raise(ctx); err != nil {
 		return image.Point{}, err
@@ -79,7 +105,7 @@ func (s *step) aim(ctx context.Context, t Target) (image.Point, error) {
 	case len(windows) == 0:
 		return image.Point{}, notOnScreen()
 	case t.Point == nil:
-		return centre(windows[0]), s.checkReaches(ctx, centre(windows[0]))
+		return centre(windows[0].Bounds), s.checkReaches(ctx, centre(windows[0].Bounds))
 	case !slices.Equal(windows, s.before.Windows):
 		return image.Point{}, stale("A window has moved")
 	}
@@ -87,12 +113,24 @@ func (s *step) aim(ctx context.Context, t Target) (image.Point, error) {
 	if err := s.checkReaches(ctx, at); err != nil {
 		return at, err
 	}
-	if n, found := s.before.nodeAt(at); found {
-		if _, err := s.rereadInPlace(ctx, n); err != nil {
-			return at, err
-		}
+	return at, s.checkPoint(ctx, *t.Point)
+}
+
+// frameWidth covers a title bar, which a window's bounds may leave out.
+const frameWidth = 48
+
+// aimAtScreen raises nothing: the point is for whichever window was seen there.
+func (s *step) aimAtScreen(ctx context.Context, point Point) (image.Point, error) {
+	at := point.in(s.before.Area)
+	apps, err := s.d.Running(ctx)
+	if err != nil {
+		return at, err
 	}
-	return at, s.checkLook(ctx, *t.Point)
+	near := func(w window) bool { return at.In(w.Bounds.Inset(-frameWidth)) }
+	if !slices.Equal(filter(showing(apps...), near), filter(s.before.Everyone, near)) {
+		return at, stale("A window at that point has moved, opened or closed")
+	}
+	return at, s.checkPoint(ctx, point)
 }
 
 // nodeAt returns the smallest element at a place.
@@ -137,7 +175,7 @@ func (s *step) checkReaches(ctx context.Context, at image.Point) error {
 	// A window gets the keyboard a moment before it is on top.
 	reaches, err := await(ctx, settlePatience, func() (bool, error) {
 		owner, err := s.d.OwnerAt(ctx, at)
-		return owner == s.app.PID || owner == 0 && slices.ContainsFunc(showing(s.app), at.In), err
+		return owner == s.app.PID || owner == 0 && slices.ContainsFunc(showing(s.app), func(w window) bool { return at.In(w.Bounds) }), err
 	})
 	if err == nil && !reaches {
 		return covered()
@@ -145,7 +183,13 @@ func (s *step) checkReaches(ctx context.Context, at image.Point) error {
 	return err
 }
 
-func (s *step) checkLook(ctx context.Context, point Point) error {
+// checkPoint refuses a point whose element or picture has changed.
+func (s *step) checkPoint(ctx context.Context, point Point) error {
+	if n, found := s.before.nodeAt(point.in(s.before.Area)); found {
+		if _, err := s.rereadInPlace(ctx, n); err != nil {
+			return err
+		}
+	}
 	shot, err := s.d.Capture(ctx, s.before.Area)
 	if err == nil && s.before.Look.differsAt(lookOf(shot), point) {
 		return stale("The picture has changed at that point")

@@ -34,8 +34,13 @@ func (e *Engine) report(ctx context.Context, s *step, out *Outcome) error {
 		if seen, err = s.readAgain(ctx); err != nil {
 			return false, err
 		}
+		// Some fields are known to be passwords only once they hold text.
+		if checkable && s.entersText() && s.Expect == (Expect{}) && seen.hides(s.element.Handle) {
+			checkable = false
+			return true, nil
+		}
 		if !checkable {
-			return changes(s.before.Nodes, seen.Nodes, false) != "", nil
+			return seen.changesSince(s.before.Nodes) != "", nil
 		}
 		return s.holds(ctx, seen, effect)
 	})
@@ -54,13 +59,17 @@ func (e *Engine) report(ctx context.Context, s *step, out *Outcome) error {
 		out.Changes = "The application has no window any more."
 		return nil
 	}
-	out.Changes = changes(s.before.Nodes, seen.Nodes, s.before.View.Values)
+	out.Changes, out.Tree = seen.changesSince(s.before.Nodes), s.treeAfter(render(seen.Nodes, seen.View.Values))
 	if s.Screenshot {
 		out.Picture, err = seen.photograph(ctx, s.d)
 		out.note(err)
 	}
 	out.SnapshotID, err = e.keep(&seen.snapshot)
 	return err
+}
+
+func (s *sight) hides(handle desk.Handle) bool {
+	return slices.ContainsFunc(s.elements, func(e desk.Element) bool { return e.Handle == handle && e.Password })
 }
 
 // readAgain takes an application that closes meanwhile for one that has closed.
@@ -86,7 +95,7 @@ func (s *step) settle(ctx context.Context, last *sight) (*sight, error) {
 	}
 	_, err := await(ctx, settlePatience, func() (bool, error) {
 		seen, err := s.readAgain(ctx)
-		still := err == nil && slices.Equal(seen.Nodes, last.Nodes) && slices.Equal(seen.Windows, last.Windows)
+		still := err == nil && slices.Equal(seen.Nodes, last.Nodes) && slices.Equal(seen.Windows, last.Windows) && slices.Equal(seen.Everyone, last.Everyone)
 		last = seen
 		return still, err
 	})

@@ -73,6 +73,7 @@ func (f *fakeDesk) Running(context.Context) ([]desk.App, error)       { return s
 func (f *fakeDesk) Installed(context.Context) ([]desk.Program, error) { return f.programs, nil }
 func (f *fakeDesk) OwnerAt(context.Context, image.Point) (int, error) { return f.onTop, nil }
 func (f *fakeDesk) Pointer(context.Context) (image.Point, error)      { return f.pointer, nil }
+func (f *fakeDesk) ButtonHeld(context.Context) (bool, error)          { return false, nil }
 func (f *fakeDesk) Scroll(_ context.Context, dx, dy int) error        { return f.send("scroll %d %d", dx, dy) }
 func (f *fakeDesk) Key(_ context.Context, chord desk.Chord) error     { return f.send("key %v", chord) }
 

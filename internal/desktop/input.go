@@ -71,9 +71,15 @@ func (e *Engine) Send(ctx context.Context, in Input) (image.Point, error) {
 	}
 	var at image.Point
 	if err == nil {
-		at, err = d.Pointer(ctx)
+		if at, err = d.Pointer(ctx); err != nil {
+			err = fault.From(err).AfterSideEffects()
+		}
 	}
 	if err != nil && !refused(err) {
+		// Whoever is told that a press failed will not send its release.
+		if in.Action == "button_down" {
+			err = errors.Join(err, letGo(ctx, d, cmp.Or(in.Button, desk.Left), 1))
+		}
 		err = fault.From(err).AfterSideEffects()
 	}
 	return at, err
@@ -154,20 +160,28 @@ func holding(ctx context.Context, d desk.Desktop, button desk.Button, count int,
 	} else if refused(err) {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releasePatience)
-	defer cancel()
-	if err = errors.Join(err, d.Button(ctx, button, false, count)); err != nil {
+	if err = errors.Join(err, letGo(ctx, d, button, count)); err != nil {
 		return fault.From(err).AfterSideEffects()
 	}
 	return nil
 }
 
+func letGo(ctx context.Context, d desk.Desktop, button desk.Button, count int) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releasePatience)
+	defer cancel()
+	return d.Button(ctx, button, false, count)
+}
+
 func click(button desk.Button, clicks int) gesture {
-	return func(ctx context.Context, d desk.Desktop) (err error) {
-		for count := 1; count <= clicks && err == nil; count++ {
-			err = holding(ctx, d, button, count, nothing)
+	return func(ctx context.Context, d desk.Desktop) error {
+		for count := 1; count <= clicks; count++ {
+			if err := holding(ctx, d, button, count, nothing); err != nil && count > 1 {
+				return fault.From(err).AfterSideEffects()
+			} else if err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	}
 }
 

@@ -23,6 +23,9 @@ type View struct {
 	// Elements and Depth bound the walk of an application's tree.
 	Elements int `json:"elements"`
 	Depth    int `json:"depth"`
+	// TabFrames, with the page's own, and TabDepth bound what is shown of a tab's. 0 is no bound.
+	TabFrames int `json:"tab_frames,omitempty"`
+	TabDepth  int `json:"tab_depth,omitempty"`
 
 	Format  string `json:"format,omitempty"`
 	Quality int    `json:"quality,omitempty"`
@@ -46,7 +49,9 @@ type Observation struct {
 	Next int
 	// Incomplete says that the walk of the tree met a limit.
 	Incomplete bool
-	Picture    *Picture
+	// Folded says that the view's bounds left out some of a tab's tree.
+	Folded  bool
+	Picture *Picture
 
 	App *App
 	// Area is the part of the screen that the picture shows.
@@ -116,11 +121,15 @@ func read(ctx context.Context, d desk.Desktop, app desk.App, before *snapshot) (
 	if err != nil {
 		return nil, err
 	}
-	for _, window := range seen.Windows {
-		seen.Area = seen.Area.Union(window.Intersect(screen))
+	for _, w := range seen.Windows {
+		seen.Area = seen.Area.Union(w.Bounds.Intersect(screen))
 	}
 	if view.WholeScreen {
-		seen.Area = screen
+		apps, err := d.Running(ctx)
+		if err != nil {
+			return nil, err
+		}
+		seen.Area, seen.Everyone = screen, showing(apps...)
 	}
 	if view.Tree && app.PID != 0 {
 		seen.elements, seen.incomplete, err = d.Tree(ctx, app, desk.TreeLimits{Elements: view.Elements, Depth: view.Depth, Menus: view.Menus})
@@ -130,10 +139,12 @@ func read(ctx context.Context, d desk.Desktop, app desk.App, before *snapshot) (
 	return seen, err
 }
 
-func showing(app desk.App) (windows []image.Rectangle) {
-	for _, window := range app.Windows {
-		if !window.Minimized {
-			windows = append(windows, window.Bounds)
+func showing(apps ...desk.App) (windows []window) {
+	for _, app := range apps {
+		for _, w := range app.Windows {
+			if !w.Minimized {
+				windows = append(windows, window{w.ID, w.Bounds})
+			}
 		}
 	}
 	return windows

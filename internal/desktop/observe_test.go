@@ -122,6 +122,27 @@ func TestPlainInput(t *testing.T) {
 	}
 }
 
+func TestAPressThatFailsIsReleased(t *testing.T) {
+	e, f := newForm(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	f.react = func(string) error { cancel(); return ctx.Err() }
+	_, err := e.Send(ctx, Input{Action: "button_down", Button: desk.Right})
+	_ = fails(t, err, "request_cancelled")
+	f.expectSent(t, "right down 1", "right up 1")
+}
+
+func TestOnlyValuesAreTakenOutOfATabsLines(t *testing.T) {
+	for line, want := range map[string]string{
+		` e2 textbox "a \" value=\"b" value="c \\" focused`:                                 ` e2 textbox "a \" value=\"b" focused`,
+		"+  e3 slider value=\"3\"\n~ e4 combobox \"Fruit\" value=\"Pear\" options=\"Pear\"": "+  e3 slider\n~ e4 combobox \"Fruit\" options=\"Pear\"",
+		`"e5 textbox value=\"text\""`:                                                       `"e5 textbox value=\"text\""`,
+	} {
+		if got := (View{}).filtered(line); got != want {
+			t.Errorf("%s became %s", line, got)
+		}
+	}
+}
+
 func TestTheRingIsNoChangeOfPicture(t *testing.T) {
 	shot := image.NewRGBA(image.Rect(0, 0, 1280, 800))
 	draw.Draw(shot, shot.Rect, image.White, image.Point{}, draw.Src)

@@ -38,16 +38,25 @@ type snapshot struct {
 	Look look `json:"look,omitempty"`
 
 	// PID is 0 for a screen on which no application was active.
-	PID     int               `json:"pid,omitempty"`
-	Windows []image.Rectangle `json:"windows,omitempty"`
-	Area    image.Rectangle   `json:"area,omitzero"`
-	Nodes   []node            `json:"nodes,omitempty"`
+	PID     int      `json:"pid,omitempty"`
+	Windows []window `json:"windows,omitempty"`
+	// Everyone is the windows of all applications, if the whole screen was observed.
+	Everyone []window `json:"everyone,omitempty"`
+	// Area is the part of the screen, or of a tab's page, that a screenshot shows.
+	Area  image.Rectangle `json:"area,omitzero"`
+	Nodes []node          `json:"nodes,omitempty"`
 	// LastRef is the highest number that a ref has had.
 	LastRef int `json:"last_ref,omitempty"`
 
 	URL string `json:"url,omitempty"`
 	// Identities holds a digest of the role and name of each of a tab's refs.
 	Identities map[string]string `json:"identities,omitempty"`
+}
+
+// window is one that is on the screen.
+type window struct {
+	ID     uint64          `json:"id"`
+	Bounds image.Rectangle `json:"bounds"`
 }
 
 func (e *Engine) snapshotDir() string { return filepath.Join(e.dir, "snapshots") }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"image"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,10 +35,12 @@ func (e *Engine) observeTab(ctx context.Context, o Observing) (out Observation, 
 	}
 	out = Observation{URL: seen.URL, Title: seen.title, Incomplete: seen.incomplete}
 	if o.View.Tree {
-		out.Tree, out.Next = o.Page.of(seen.lines)
+		lines := seen.shown()
+		out.Tree, out.Next = o.Page.of(lines)
+		out.Folded = len(lines) < len(seen.lines)
 	}
 	if o.Screenshot {
-		if out.Picture, seen.Look, err = e.photographTab(ctx, o.View); err != nil {
+		if out.Picture, err = e.photographTab(ctx, seen); err != nil {
 			return out, err
 		}
 	}
@@ -62,6 +66,35 @@ func (e *Engine) readTab(ctx context.Context, account string, view View) (*tabSi
 		}
 	}
 	return seen, nil
+}
+
+// shown returns the lines that the view takes in. A frame that is left out keeps its own line.
+func (s *tabSight) shown() (lines []string) {
+	frames, deepest := 1, math.MaxInt
+	for i, line := range s.lines {
+		depth := len(line) - len(strings.TrimLeft(line, " "))
+		if depth > deepest || s.View.TabDepth > 0 && depth >= s.View.TabDepth {
+			continue
+		}
+		if deepest = math.MaxInt; s.elements[i].Role == "iframe" {
+			if frames++; s.View.TabFrames > 0 && frames > s.View.TabFrames {
+				deepest = depth
+			}
+		}
+		lines = append(lines, s.View.filtered(line))
+	}
+	return lines
+}
+
+// valueInLine matches the start of an element's line, in a tree or in a list of changes, and then its value.
+var valueInLine = regexp.MustCompile(`(?m)^([-+~ ]*\w+ [\w-]+(?: "(?:[^"\\]|\\.)*")?) value="(?:[^"\\]|\\.)*"`)
+
+// filtered takes the values out of lines about a tab, unless the view has them.
+func (v View) filtered(lines string) string {
+	if v.Values {
+		return lines
+	}
+	return valueInLine.ReplaceAllString(lines, "$1")
 }
 
 // parseLine reads a line of a page's snapshot. The handle is its ref, which mere text lacks.
@@ -102,16 +135,18 @@ func (s *tabSight) element(ref string) (desk.Element, bool) {
 	return desk.Element{}, false
 }
 
-func (e *Engine) photographTab(ctx context.Context, view View) (*Picture, look, error) {
+func (e *Engine) photographTab(ctx context.Context, seen *tabSight) (*Picture, error) {
+	view := seen.View
 	picture, err := browser.Screenshot.Call(ctx, e.browser, view.TabID, browser.Shot{
 		Shot: page.Shot{Format: view.Format, Quality: view.Quality, Limit: maxPictureBytes}, AllowSwitch: view.TabSwitch,
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	shot, _, err := image.Decode(bytes.NewReader(picture.Data))
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return &Picture{picture.Data, picture.MIMEType}, lookOf(shot), nil
+	seen.Look, seen.Area = lookOf(shot), picture.Area
+	return &Picture{picture.Data, picture.MIMEType}, nil
 }

@@ -15,6 +15,8 @@ import (
 const (
 	maxNameBytes    = 300
 	maxChangesBytes = 4 << 10
+	// maxTreeAfterBytes leaves room in a reply for the rest, and for JSON's escapes.
+	maxTreeAfterBytes = 24 << 10
 )
 
 // node is an element that is worth a line.
@@ -178,18 +180,28 @@ func (p Page) of(lines []string) (text string, next int) {
 	return out.String(), 0
 }
 
+// first returns the first page, and says how many lines it leaves out.
+func (p Page) first(lines []string) string {
+	text, next := p.of(lines)
+	if next > 0 {
+		text += fmt.Sprintf("… and %d more", len(lines)-next)
+	}
+	return strings.TrimSuffix(text, "\n")
+}
+
 func containsFold(text, part string) bool {
 	return strings.Contains(strings.ToLower(text), strings.ToLower(part))
 }
 
-// changes lists what is new (+), different (~) and gone (-).
-func changes(before, after []node, withValues bool) string {
+// changesSince lists what is new (+), different (~) and gone (-).
+func (s *sight) changesSince(before []node) string {
+	withValues := s.View.Values
 	gone := map[string]node{}
 	for _, n := range before {
 		gone[n.Ref] = n
 	}
 	var lines []string
-	for _, n := range after {
+	for _, n := range s.Nodes {
 		old, known := gone[n.Ref]
 		delete(gone, n.Ref)
 		switch {
@@ -201,16 +213,14 @@ func changes(before, after []node, withValues bool) string {
 			lines = append(lines, "~ "+n.line(withValues))
 		}
 	}
+	// What the walk did not get to may still be there.
+	cutShort := s.incomplete && len(s.elements) >= s.View.Elements
 	for _, n := range before {
-		if _, isGone := gone[n.Ref]; isGone {
+		if _, isGone := gone[n.Ref]; isGone && !cutShort {
 			lines = append(lines, "- "+n.label())
 		}
 	}
-	text, next := Page{MaxBytes: maxChangesBytes}.of(lines)
-	if next > 0 {
-		text += fmt.Sprintf("… and %d more", len(lines)-next)
-	}
-	return strings.TrimSuffix(text, "\n")
+	return Page{MaxBytes: maxChangesBytes}.first(lines)
 }
 
 func shows(elements []desk.Element, text string) bool {

@@ -36,6 +36,8 @@ type Picture struct {
 	MIMEType string `json:"mime_type"`
 	Width    int    `json:"width"`
 	Height   int    `json:"height"`
+	// Area is the part of the page that it shows.
+	Area image.Rectangle `json:"area,omitzero"`
 	// NextY is where a page goes on that is too long for one image, or 0.
 	NextY int `json:"next_y,omitempty"`
 	// Scaled says that the image was made smaller to fit the limit.
@@ -73,7 +75,10 @@ func (t *Tab) Screenshot(ctx context.Context, shot Shot) (picture Picture, err e
 			continue
 		}
 		header, _, err := image.DecodeConfig(bytes.NewReader(captured.Data))
-		return Picture{Data: captured.Data, MIMEType: "image/" + format, Width: header.Width, Height: header.Height, NextY: nextY, Scaled: area.Scale < 1}, err
+		return Picture{
+			Data: captured.Data, MIMEType: "image/" + format, Width: header.Width, Height: header.Height, NextY: nextY, Scaled: area.Scale < 1,
+			Area: image.Rect(int(area.X), int(area.Y), int(area.X+area.Width), int(area.Y+area.Height)),
+		}, err
 	}
 	return picture, fault.New(fault.LimitExceeded, "image_too_large", "The screenshot does not fit in %d bytes.", shot.Limit).WithHint("Use format=jpeg.")
 }

@@ -15,13 +15,16 @@ type observeInput struct {
 	TabID             string          `json:"tab_id" doc:"For browser"`
 	IncludeScreenshot bool            `json:"include_screenshot" default:"true"`
 	IncludeTree       bool            `json:"include_tree" default:"true"`
-	IncludeValues     bool            `json:"include_values" doc:"Of an application's fields; never passwords"`
+	IncludeValues     bool            `json:"include_values" doc:"Of fields; never passwords"`
 	IncludeMenus      bool            `json:"include_menus" doc:"Closed menus too"`
 	FocusQuery        string          `json:"focus_query" doc:"Only lines that contain this"`
 	MaxElements       int             `json:"max_elements" doc:"Lines to return" default:"300" min:"1"`
 	Offset            int             `json:"offset" min:"0"`
 	MaxAXNodes        int             `json:"max_ax_nodes" doc:"Elements of an application to read" default:"2000" min:"1" max:"20000"`
 	MaxDepth          int             `json:"max_depth" default:"40" min:"1" max:"200"`
+	AXDepth           int             `json:"ax_depth" doc:"Levels of a tab's tree to show; default all" min:"1"`
+	AllFrames         bool            `json:"all_frames" default:"true"`
+	MaxFrames         int             `json:"max_frames" default:"32" min:"1"`
 	AllowTabSwitch    bool            `json:"allow_tab_switch" default:"true" doc:"For a screenshot of a tab that is not in front"`
 	ScreenshotFormat  string          `json:"screenshot_format" enum:"png|jpeg"`
 	ScreenshotQuality int             `json:"screenshot_quality" min:"1" max:"100"`
@@ -69,12 +72,19 @@ func observe(engine *desktop.Engine) *tool.Tool {
 			View: desktop.View{
 				Surface: in.Surface, TabID: in.TabID, TabSwitch: in.AllowTabSwitch, WholeScreen: in.Surface == desktop.Application && in.Application == "",
 				Tree: in.IncludeTree, Values: in.IncludeValues, Menus: in.IncludeMenus, Elements: in.MaxAXNodes, Depth: in.MaxDepth,
-				Format: in.ScreenshotFormat, Quality: in.ScreenshotQuality,
+				TabDepth: in.AXDepth, TabFrames: in.frames(), Format: in.ScreenshotFormat, Quality: in.ScreenshotQuality,
 			},
 			Page: desktop.Page{Query: in.FocusQuery, Offset: in.Offset, Lines: in.MaxElements, MaxBytes: in.limit()},
 		})
 		return tool.Text(seen.Tree), factsOf(seen), err
 	})
+}
+
+func (in observeInput) frames() int {
+	if in.AllFrames {
+		return in.MaxFrames
+	}
+	return 1
 }
 
 // limit leaves room for a screenshot of the greatest size.
@@ -107,6 +117,8 @@ func factsOf(seen desktop.Observation) observeFacts {
 	switch {
 	case seen.Incomplete && seen.App == nil:
 		facts.Hint = "The page is too large to be read whole. Use browser_read."
+	case seen.Folded:
+		facts.Hint = "ax_depth, all_frames or max_frames left some of the page out."
 	case seen.Incomplete:
 		facts.Hint = "Not every element was read. Scroll a long list, or raise max_ax_nodes or max_depth."
 	case seen.Picture != nil && seen.App != nil && !seen.App.Active:
