@@ -70,7 +70,7 @@ func examine(cmd *cobra.Command, flags config.Flags) (health.Report, error) {
 }
 
 // withDefaults is nil if the flags are at fault too. Its workspaces are read-only,
-// because the broken file may have said so.
+// and its history is kept for ever, because the broken file may have said so.
 func withDefaults(flags config.Flags) *config.Settings {
 	settings, err := config.Load(flags)
 	if err != nil {
@@ -79,6 +79,7 @@ func withDefaults(flags config.Flags) *config.Settings {
 	for i := range settings.Workspaces {
 		settings.Workspaces[i].ReadOnly = true
 	}
+	settings.Telemetry.RetentionDays = 0
 	return settings
 }
 
