@@ -145,6 +145,29 @@ func TestRetentionIsConfigured(t *testing.T) {
 	}
 }
 
+func TestABrokenConfigurationCostsNoHistory(t *testing.T) {
+	m := harness.NewMachine(t)
+	seed(m, 1, 4000)
+	const forEver = "[telemetry]\nretention_days = 0\n"
+	m.Configure(forEver + "misspelt = true")
+	m.Gangway("doctor")
+	m.Configure(forEver)
+	// No call caused the doctor's trial job.
+	if all := events(m, "--trace=uncorrelated"); len(all) < 2 || all[0].Type != "seed.made" || all[1].Type != "job.started" {
+		t.Errorf("%+v", all)
+	}
+}
+
+func TestAnAccountIsPickedByNameOrID(t *testing.T) {
+	m := harness.NewMachine(t)
+	m.Gangway("call", "server_info")
+	m.Dial(m.Serve().URL, m.Token("owner")).OK("list_files", nil)
+	byName := awaitEvent(m, "--account=owner")
+	if byID, local := events(m, "--account", byName.Account), events(m, "--account=local"); byName.Tool != "list_files" || len(byID) != 1 || len(local) != 1 || local[0].Tool != "server_info" {
+		t.Errorf("%+v, %+v and %+v", byName, byID, local)
+	}
+}
+
 func TestOnlyADeadProcessHasItsCallsInterrupted(t *testing.T) {
 	m := harness.NewMachine(t)
 	m.CancelJobsAtEnd()

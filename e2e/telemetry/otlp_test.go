@@ -1,6 +1,7 @@
 package telemetry_test
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -97,6 +98,22 @@ func TestSpansReachACollectorWithTheLedgersIDs(t *testing.T) {
 	})
 	if e, root := awaitEvent(m, "--tool=list_files"), spans[1]; hex.EncodeToString(root.GetTraceId()) != e.TraceID || len(root.GetParentSpanId()) > 0 {
 		t.Errorf("%v for %+v", root, e)
+	}
+}
+
+func TestAJobsSpanIsTheParentThatItsCommandWasGiven(t *testing.T) {
+	m, c := harness.NewMachine(t), newCollector(t)
+	m.Configure(fmt.Sprintf("[telemetry]\notlp_endpoint = %q", c.URL))
+	m.Gangway("call", "run_command", `{"command":"printf %s $TRACEPARENT >parent; sleep 600","timeout_seconds":1}`)
+	byName := map[string]*tracepb.Span{}
+	_, spans := c.seen()
+	for _, span := range spans {
+		byName[span.GetName()] = span
+	}
+	call, job := byName["tools/call run_command"], byName["job.finished"]
+	m.Expect("parent", fmt.Sprintf("00-%x-%x-01", call.GetTraceId(), job.GetSpanId()))
+	if !bytes.Equal(job.GetParentSpanId(), call.GetSpanId()) || job.GetStatus().GetCode() != tracepb.Status_STATUS_CODE_ERROR {
+		t.Errorf("%v", spans)
 	}
 }
 

@@ -2,6 +2,12 @@ package telemetry_test
 
 import (
 	"encoding/base64"
+	"errors"
+	"html"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -16,14 +22,16 @@ func addResource(m *harness.Machine, name, value string) {
 	}
 }
 
-func TestPlantedSecretsAreInNoEventAndNoLog(t *testing.T) {
+func TestPlantedSecretsAreInNoEventLogOrPage(t *testing.T) {
 	// Every secret holds this, so that a part of one is found too.
 	const mark = "zq7plant"
+	// Nothing marks this as secret, so a job's page shows it as output. No event or log may.
+	const private = "kw3private"
 	registered, inherited, token := mark+"-registered", mark+"-inherited", "ghp_"+mark+strings.Repeat("0", 28)
 	m := harness.NewMachine(t)
 	m.CancelJobsAtEnd()
 	m.Env = append(m.Env, "DEPLOY_TOKEN="+inherited)
-	m.Write("printed", mark+"-output")
+	m.Write("printed", strings.Join([]string{private, registered, token, "password=" + mark}, "\n"))
 	m.Configure("log_level = 'debug'\n[service]\nlog_file = '" + m.Path("../log") + "'")
 	front := m.Serve("--profile", "full")
 	s := m.Dial(front.URL, m.Token("owner"))
@@ -32,11 +40,13 @@ func TestPlantedSecretsAreInNoEventAndNoLog(t *testing.T) {
 	addResource(m, "late", registered)
 
 	for _, command := range []args{
-		{"command": `echo "$A $API_TOKEN $DEPLOY_TOKEN $B"; cat - printed; false`, "env": args{"A": mark + "-plain", "API_TOKEN": mark + "-variable"},
-			"stdin": mark + "-stdin", "env_resources": args{"B": "late"}},
+		{"command": `echo "$A $API_TOKEN $DEPLOY_TOKEN $B"; cat - printed; false`, "env": args{"A": private + "-plain", "API_TOKEN": mark + "-variable"},
+			"stdin": private + "-stdin", "env_resources": args{"B": "late"}},
 		{"command": "echo " + registered + " " + inherited + " " + token + " --password " + mark + " postgres://me:" + mark + "@db"},
 		{"command": "echo " + mark + "-echoed", "env": args{"SECRET": mark + "-echoed"}},
 		{"argv": []string{"true", "--api-key", mark}},
+		{"argv": []string{"echo", "--password", "two words, " + mark}},
+		{"argv": []string{"echo", "--token=one, " + mark}},
 	} {
 		if reply := s.Call("run_command", command); reply.Field("job_id") == "" {
 			t.Fatalf("%v: %s", command, reply.JSON)
@@ -45,17 +55,21 @@ func TestPlantedSecretsAreInNoEventAndNoLog(t *testing.T) {
 	encoded := base64.StdEncoding.EncodeToString([]byte(registered))
 	s.OK("write_file", args{"path": "notes", "content": encoded + strings.Repeat(".", 140) + registered})
 	s.OK("write_file", args{"path": ".env", "content": "DSN=" + mark})
+	encodedFile := base64.StdEncoding.EncodeToString([]byte("DSN=" + mark))
+	s.OK("write_file", args{"path": ".env.local", "content_base64": encodedFile})
 	s.OK("read_file", args{"path": ".env"})
+	prompt := s.OK("run_command", args{"command": "read -r answer", "wait_ms": 0}).Field("job_id")
+	s.OK("write_job", args{"job_id": prompt, "data": mark + "-typed\n"})
 	s.Call("read_file", args{"path": registered})
 	s.Call("read_file", args{"path": "notes", "password": mark, token: 1})
 	s.Call(registered, nil)
 	harness.Check(t, s.Close())
 	harness.Check(t, front.Stop())
 
-	recorded := m.Gangway("events", "--json").Stdout
-	for what, text := range map[string]string{"events": recorded, "log": m.Read("../log")} {
+	pages := crawl(m)
+	for what, text := range map[string]string{"events": m.Gangway("events", "--json").Stdout, "log": m.Read("../log"), "pages": pages} {
 		for line := range strings.Lines(text) {
-			if strings.Contains(line, mark) || strings.Contains(line, encoded[:12]) {
+			if strings.Contains(line, mark) || strings.Contains(line, encoded[:12]) || strings.Contains(line, encodedFile) || what != "pages" && strings.Contains(line, private) {
 				t.Errorf("%s: %s", what, line)
 			}
 		}
@@ -63,4 +77,35 @@ func TestPlantedSecretsAreInNoEventAndNoLog(t *testing.T) {
 			t.Errorf("%s lacks the calls: %s", what, text)
 		}
 	}
+	if !strings.Contains(pages, private+"-stdin") {
+		t.Error("no page shows the output")
+	}
+}
+
+// crawl returns every page of the dashboard that links lead to.
+func crawl(m *harness.Machine) string {
+	first, err := url.Parse(m.Listen("dashboard").URL)
+	harness.Check(m.T, err)
+	client := &http.Client{Transport: harness.Bearer{Token: first.Query().Get("token"), Next: http.DefaultTransport}}
+	links, seen := regexp.MustCompile(`href="(/dashboard/[^"#]*)`), map[string]bool{}
+	var all strings.Builder
+	for queue := []string{first.Path}; len(queue) > 0; queue = queue[1:] {
+		if seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]] = true
+		request, err := http.NewRequestWithContext(m.T.Context(), http.MethodGet, "http://"+first.Host+queue[0], nil)
+		harness.Check(m.T, err)
+		reply, err := client.Do(request)
+		harness.Check(m.T, err)
+		page, err := io.ReadAll(reply.Body)
+		if harness.Check(m.T, errors.Join(err, reply.Body.Close())); reply.StatusCode != http.StatusOK {
+			m.T.Fatalf("%s: %s", queue[0], reply.Status)
+		}
+		all.WriteString(html.UnescapeString(string(page)))
+		for _, link := range links.FindAllSubmatch(page, -1) {
+			queue = append(queue, html.UnescapeString(string(link[1])))
+		}
+	}
+	return all.String()
 }

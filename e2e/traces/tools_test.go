@@ -3,12 +3,14 @@ package traces_test
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"gangway/e2e/harness"
+	"gangway/internal/overview"
 	"gangway/internal/policy"
 	"gangway/internal/store"
 	"gangway/internal/tool"
@@ -74,6 +76,27 @@ func TestHealthCountsRetainedCommands(t *testing.T) {
 	expect(t, []any{h.Total, h.Running, h.Success, h.Failed, h.Cancelled, h.SuccessRate, h.Timeouts, h.ProcessTreesTerminated}, "[4 0 1 2 1 33.3 1 2]")
 	expect(t, []any{h.ByShell, h.Classifications}, "[[{none 2} {sh 2}] [{cancelled 1} {process_error 1} {success 1} {timeout 1}]]")
 	expect(t, look(s).Health, fmt.Sprint(h))
+}
+
+func TestHealthCountsRetriesAndKnownIssues(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	m.Write("../bin/uv", "#!/bin/sh\n")
+	harness.Check(t, os.Chmod(m.Path("../bin/uv"), 0o755))
+	m.Env = append(m.Env, "PATH="+m.Path("../bin")+string(os.PathListSeparator)+os.Getenv("PATH"))
+	m.Gangway("rules", "add", "say", "--mode=preventive", "--description=A slip", "--command-pattern=^sayy ", "--replacement=echo ", "--example=sayy hi")
+	m.Gangway("rules", "validate", "say", "--run")
+	m.Gangway("rules", "promote", "say")
+	s := m.Start(toolsets, "--profile=full")
+	s.OK("run_command", args{"command": "sayy hi", "shell": "sh"})
+	// The command's own PATH lacks a program that the server's has.
+	s.OK("run_command", args{"command": "uv run", "shell": "sh", "env": args{"PATH": m.Work}})
+	// The first success is the rule's example.
+	h := look(m.Start(toolsets, "--profile=full")).Health
+	expect(t, []any{h.Success, h.Recoveries, h.Retries, h.KnownIssuesPrevented}, "[3 1 1 1]")
+	if !slices.Contains(h.KnownIssueRules, overview.Count{Name: "say", Count: 1}) {
+		t.Errorf("%+v", h)
+	}
 }
 
 func TestPlantedSecretsAreNotShown(t *testing.T) {

@@ -26,7 +26,7 @@ const (
 	shownEvents = 100
 	eventPage   = 1000
 	eventPoll   = 200 * time.Millisecond
-	// lostPoll is how often a follower looks for calls whose process has died.
+	// lostPoll is how often a follower looks for work that ended, or was lost, with no process to see it.
 	lostPoll = 2 * time.Second
 )
 
@@ -78,7 +78,7 @@ func eventsCommand(flags *shared) *cobra.Command {
 	set.StringVar(&filter.TaskID, "task", "", "only this task `ID`")
 	set.StringVar(&filter.JobID, "job", "", "only this job `ID`")
 	set.StringVar(&filter.Tool, "tool", "", "only this `TOOL`")
-	set.StringVar(&filter.Account, "account", "", "only this account `ID`, or local")
+	set.StringVar(&filter.Account, "account", "", "only this `ACCOUNT`, by name or id, or local")
 	set.StringVar(&filter.Status, "status", "", "only this `STATUS`, such as failed")
 	set.StringVar(&filter.Text, "search", "", "only those that hold this `TEXT`")
 	cmd.AddCommand(verifyEventsCommand(flags))
@@ -130,7 +130,12 @@ func (f *eventFeed) catchUp(ctx context.Context, latest int) error {
 	if err != nil || last <= f.filter.After {
 		return err
 	}
-	f.filter.Before = last + 1
+	if f.filter.Before = last + 1; f.filter.Account != "" {
+		// An id stays as it is, and so does a name until it has an event.
+		if f.filter.Account, err = f.app.Ledger.EventAccount(ctx, f.filter.Account); err != nil {
+			return err
+		}
+	}
 	for back := f.filter; latest > 0; latest -= back.Limit {
 		back.Limit = min(latest, eventPage)
 		page, err := f.app.Ledger.Events(ctx, back)

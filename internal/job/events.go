@@ -20,11 +20,11 @@ func (m manifest) traced(env []string) []string {
 	return append(slices.Clip(env), traceparent+"="+m.Span.Traceparent())
 }
 
-// maskedLabel hides the secret variables that the caller set, which no later reader knows.
+// maskedLabel hides the secret variables and arguments that the caller set, which no later reader knows.
 func (r Request) maskedLabel() string {
 	var secrets []mask.Secret
 	for _, step := range slices.Concat(r.Steps, r.Finally) {
-		secrets = append(secrets, mask.InEnvironment(step.ownEnv())...)
+		secrets = slices.Concat(secrets, mask.InEnvironment(step.ownEnv()), mask.InArguments(step.Argv))
 	}
 	if len(secrets) == 0 {
 		return r.Label

@@ -26,7 +26,7 @@ func (e *Engine) SecretPrints(j Job) []mask.Print {
 	m, _ := e.spool(j.ID).manifest() // The output goes with the manifest.
 	prints := m.Prints
 	for _, step := range m.allSteps() {
-		prints = append(prints, mask.Prints(mask.Shaped(strings.Join(step.Argv, " ")))...)
+		prints = append(prints, mask.Prints(append(mask.InArguments(step.Argv), mask.Shaped(strings.Join(step.Argv, " "))...))...)
 	}
 	return prints
 }

@@ -88,7 +88,14 @@ func (s *scrubber) withholds(name string) bool {
 	switch name {
 	case "env", "environment", "stdin", "input", "headers":
 		return true
-	// What is typed into a page or a window may be a password.
+	// No mask can see into Base64, and whoever has an upload's address has its file.
+	case "content_base64", "download_url":
+		return true
+	// What is typed into a terminal, a page or a window, or given as an answer, may be a password.
+	case "data":
+		return s.tool == "write_job"
+	case "answers":
+		return s.tool == "reply_to_task"
 	case "value", "values":
 		return s.tool == "browser_act" || strings.HasPrefix(s.tool, "computer_")
 	case "text":
@@ -116,14 +123,17 @@ func (s *scrubber) withhold(tree any, hidden bool, depth int) any {
 			}
 		}
 	case []any:
-		afterFlag := false
+		previous := ""
 		for i, item := range node {
-			text, _ := item.(string)
-			if afterFlag {
-				s.remember(text)
+			word, _ := item.(string)
+			if number, is := item.(json.Number); is {
+				word = string(number)
 			}
-			node[i] = s.withhold(item, hidden || afterFlag, depth+1)
-			afterFlag = takesSecret(text)
+			if value := mask.FlagValue(previous, word); value != "" {
+				s.remember(value)
+				item = strings.TrimSuffix(word, value) + mask.Masked
+			}
+			node[i], previous = s.withhold(item, hidden, depth+1), word
 		}
 	case string, json.Number:
 		if hidden {
@@ -131,11 +141,6 @@ func (s *scrubber) withhold(tree any, hidden bool, depth int) any {
 		}
 	}
 	return tree
-}
-
-// takesSecret reports whether a word of a command is a flag whose value, the next word, is a secret.
-func takesSecret(word string) bool {
-	return word == "--user" || strings.HasPrefix(word, "-") && len(word) <= maxName && !strings.ContainsAny(word, "= ") && mask.Secretive(word)
 }
 
 func (s *scrubber) remember(value string) {

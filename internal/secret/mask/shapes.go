@@ -14,6 +14,7 @@ const Masked = "[masked]"
 const (
 	// ShortestGuess keeps a setting such as "1" from being masked everywhere.
 	ShortestGuess = 8
+	longestFlag   = 64
 	secretName    = `(?:secret|token|passw(?:or)?d|passphrase|credential|api[_-]?key|access[_-]?key|private[_-]?key|authorization|cookie)`
 	// A quote that never closes may have been cut.
 	secretValue = `(?:\\?"[^"]*"|'[^']*'|["']\S[^\n]*|(?:(?:bearer|basic|token) +)?[^\s"',;&]+)`
@@ -79,6 +80,33 @@ func InEnvironment(env []string) (secrets []Secret) {
 		if name, value, _ := strings.Cut(entry, "="); len(strings.TrimSpace(value)) >= ShortestGuess && Secretive(name) {
 			secrets = append(secrets, Secret{Name: name, Value: []byte(value)})
 		}
+	}
+	return secrets
+}
+
+// FlagValue returns the end of a command's word that is the value of a flag with a secret's name, or "".
+func FlagValue(previous, word string) string {
+	if takesSecret(previous) {
+		return word
+	}
+	if flag, value, _ := strings.Cut(word, "="); takesSecret(flag) {
+		return value
+	}
+	return ""
+}
+
+func takesSecret(word string) bool {
+	return word == "--user" || strings.HasPrefix(word, "-") && len(word) <= longestFlag && !strings.ContainsAny(word, "= ") && Secretive(word)
+}
+
+// InArguments returns the values of a command's flags whose names say that they hold a secret.
+func InArguments(argv []string) (secrets []Secret) {
+	previous := ""
+	for _, word := range argv {
+		if value := FlagValue(previous, word); len(strings.TrimSpace(value)) >= ShortestGuess {
+			secrets = append(secrets, Secret{Name: "argument", Value: []byte(value)})
+		}
+		previous = word
 	}
 	return secrets
 }

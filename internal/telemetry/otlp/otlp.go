@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -97,7 +98,7 @@ func (x *Exporter) export(e *telemetry.Event) {
 		ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(trace.SpanContextConfig{TraceID: traceID, SpanID: parent, TraceFlags: trace.FlagsSampled}))
 	}
 	_, span := x.tracer().Start(ctx, name, trace.WithSpanKind(kind), trace.WithTimestamp(e.StartedAt()), trace.WithAttributes(attributesOf(e)...))
-	if e.Severity == store.Error || e.Status == string(store.CallFailed) || e.Status == string(store.CallInterrupted) {
+	if e.Severity == store.Error || slices.Contains([]string{"failed", "interrupted", "timed_out"}, e.Status) {
 		span.SetStatus(codes.Error, e.Status)
 	}
 	span.End(trace.WithTimestamp(e.Time))
