@@ -50,6 +50,7 @@ func TestNavigationReportsTheNewPage(t *testing.T) {
 }
 
 func TestASlowServerLeavesTheTabUsable(t *testing.T) {
+	t.Parallel()
 	d := oneWay(t)
 	answer := d.gate("/slow", "Worth the wait")
 	u := d.use(`<a href=/slow>Go</a>`)
@@ -59,6 +60,9 @@ func TestASlowServerLeavesTheTabUsable(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 	u.refused("click", args{"text": "Go"}, "timeout/page_loading")
+	for _, look := range []string{"browser_read", "browser_screenshot"} {
+		u.Fails(look, args{"tab_id": u.tab}, "timeout/page_loading")
+	}
 	answer()
 	u.waits(args{"text": "Worth the wait", "url_contains": "/slow", "load_state": "load"})
 }

@@ -321,3 +321,25 @@ func TestASecretReachesThePageButNeverTheCaller(t *testing.T) {
 		t.Errorf("the caller saw %s", shown)
 	}
 }
+
+func TestAFormWhoseFieldsHideItsMembersCanBeUsed(t *testing.T) {
+	u := oneWay(t).use(`<div style="height:2000px"></div><form aria-label=Order tabindex=0 style="padding:40px" onclick="event.target === this && log('form clicked')"
+		onsubmit="log('sent'); return false"><label>Name <input></label><input type=checkbox aria-label=Gift><p contenteditable aria-label=Note></p><input></form>
+		<form contenteditable aria-label=Editor><p id=line>old</p></form>` + logPage + `<script>
+		const blank = document.createElement("form");
+		for (const form of document.forms) for (const name in blank) {
+			Node.prototype.appendChild.call(form, Object.assign(document.createElement("input"), {type: "hidden", name}));
+		}</script>`)
+	u.causes("fill_form", args{"submit": true, "fields": []args{{"label": "Gift", "value": "true"}, {"label": "Note", "value": "é"}, {"label": "Name", "value": "Zoë"}}},
+		"checked", `value="é"`, `value="Zoë"`, "sent")
+	form := args{"role": "form", "label": "Order"}
+	for _, action := range []string{"scroll", "hover", "focus"} {
+		u.do(action, form)
+	}
+	u.causes("click", form, "form clicked")
+	u.causes("submit", form, "sent")
+	u.waits(args{"css": "form", "text": "Name", "state": "enabled"})
+	u.refused("fill", args{"label": "Order", "value": "x"}, "invalid_request/wrong_element")
+	expectAll(t, "the near misses", fmt.Sprint(u.refused("click", args{"text": "Editer"}, "not_found/no_match").Details.Candidates), "Editor")
+	u.causes("fill", args{"css": "#line", "value": "new"}, `value="new"`)
+}

@@ -39,11 +39,16 @@ func TestATabIsTheSameThroughAGateway(t *testing.T) {
 	gateway := harness.NewMachine(t).Gateway()
 	gateway.Enrol("only", d.Machine)
 	remote := d.Machine.Dial(gateway.Origin+"/mcp", gateway.Token("owner"))
-	tab := remote.OK("browser_tabs", args{"action": "open", "url": d.page("<h1>From afar</h1>")}).Field("tab_id")
+	tab := remote.OK("browser_tabs", args{"action": "open", "url": d.page(`<input aria-label=Name><a download=a.txt href="data:,kept">Get</a><button onclick="this.textContent = 'From afar, ' + this.parentNode.firstChild.value">Greet</button>`)}).Field("tab_id")
 	d.closeLater(tab)
-	if got := d.OK("browser_read", args{"tab_id": tab}).Text; !strings.Contains(got, "From afar") {
-		t.Errorf("read %q", got)
-	}
+	far := user{&driver{Server: remote, t: t}, tab}
+	far.do("fill_form", args{"fields": []args{{"label": "Name", "value": "Zoë"}}})
+	far.causes("click", args{"text": "Greet"}, "From afar, Zoë")
+	far.sees("From afar")
+	expectAll(t, "the near misses", fmt.Sprint(far.refused("click", args{"text": "From afr"}, "not_found/no_match").Details.Candidates), "From afar")
+	far.do("download", args{"text": "Get"})
+	d.Machine.Expect("downloads/a.txt", "kept")
+	expectAll(t, "the tab on its own machine", d.OK("browser_read", args{"tab_id": tab}).Text, "From afar, Zoë")
 	if picture, ok := remote.OK("browser_screenshot", args{"tab_id": tab}).Content[0].(*mcp.ImageContent); !ok || !strings.HasPrefix(string(picture.Data), "\x89PNG") {
 		t.Error("no picture came through")
 	}

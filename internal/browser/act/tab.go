@@ -285,5 +285,21 @@ func (t *Tab) unlessLeaving(ctx context.Context, frame *page.Frame, commands fun
 	return err
 }
 
+// Look runs commands that only read. The browser holds those back while the tab waits for its
+// next page, so they are run when that has come, or fail if it takes long.
+func (t *Tab) Look(ctx context.Context, commands func(context.Context) error) error {
+	for limit := time.Now().Add(elementPatience); ; {
+		if err := t.unlessLeaving(ctx, t.page.Main(), commands); !errors.Is(err, errLeaving) {
+			return err
+		}
+		if time.Now().After(limit) {
+			return stillLoading()
+		}
+		if err := pause(ctx, eventPoll); err != nil {
+			return err
+		}
+	}
+}
+
 // moot reports whether an error says only that the page has moved on.
 func moot(err error) bool { return page.IsStale(err) || errors.Is(err, errLeaving) }

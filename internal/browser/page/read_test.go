@@ -134,7 +134,7 @@ func otherKindsOfDocument(l *lab) {
 		"image/svg+xml\x00" + `<svg xmlns="http://www.w3.org/2000/svg"><text y="20">Zoë</text></svg>`,
 		`<frameset><frame src=/0></frameset>`,
 		`<object data=/1></object>`,
-		`<form><input name=children><input name=matches><input name=id><input name=labels><input name=hidden>Zoë</form><img name=title><img name=body>`,
+		`<form><input name=getAttribute><input name=children><input name=matches><input name=id><input name=labels><input name=hidden>Zoë</form><img name=title><img name=body>`,
 		`<body><script>let at = document.body; for (let i = 0; i < 400; i++) at = at.appendChild(document.createElement("div"));
 			at.attachShadow({mode: "closed"}).append("Zo\u00eb")</script>`,
 	}
@@ -147,4 +147,22 @@ func otherKindsOfDocument(l *lab) {
 			}
 		}
 	}
+}
+
+// A field's name hides the member of its form that has that name, and an image's one of the document.
+func namesHideNoMember(l *lab) {
+	l.open(`<title>Plain</title><form>Bare <input placeholder=A></form>After<form id=named aria-label=Named tabindex=0 style="height:9px; overflow:auto">
+<header>Top</header><summary>Stray</summary><label>B <input></label><p contenteditable>Draft</p></form><form contenteditable>Edited</form>
+<button aria-labelledby=named></button><a href=/0><form>Inner</form></a><div role=row><p role=cell>1</p><form role=cell style="display:table-cell">2</form></div>
+<div><template shadowrootmode=closed><slot></slot></template><form style="display:contents; cursor:pointer">Slotted</form></div>`)
+	all := func() string {
+		reading, ref := l.read(page.Query{}), l.ref(`form "Named"`)
+		return reading.Title + reading.Text + l.as("text") + l.read(page.Query{Ref: ref}).Text + l.read(page.Query{Format: "source", Ref: ref, Filter: "<form"}).Text[:60]
+	}
+	plain := all()
+	l.run(`{ const forms = [...document.forms], { body } = document, make = document.createElement.bind(document), blank = make("form"), names = [];
+		for (const form of forms) for (const name in blank) Node.prototype.appendChild.call(form, Object.assign(make("input"), { type: "hidden", name }));
+		for (const name in document) names.push(name);
+		body.append(...names.map((name) => Object.assign(make("img"), { name, hidden: true }))); }`)
+	l.equal(all(), plain)
 }

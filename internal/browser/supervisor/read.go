@@ -11,11 +11,26 @@ import (
 
 const drawPatience = time.Second
 
-func read(ctx context.Context, t *Tab, query page.Query) (page.Reading, error) {
-	return t.Page.Read(ctx, query)
+func read(ctx context.Context, t *Tab, query page.Query) (reading page.Reading, err error) {
+	if query.Format == "console" { // It needs no answer from the page.
+		return t.Page.Read(ctx, query)
+	}
+	err = t.actor.Look(ctx, func(ctx context.Context) (err error) {
+		reading, err = t.Page.Read(ctx, query)
+		return err
+	})
+	return reading, err
 }
 
-func screenshot(ctx context.Context, t *Tab, in browser.Shot) (page.Picture, error) {
+func screenshot(ctx context.Context, t *Tab, in browser.Shot) (picture page.Picture, err error) {
+	err = t.actor.Look(ctx, func(ctx context.Context) (err error) {
+		picture, err = t.draw(ctx, in)
+		return err
+	})
+	return picture, err
+}
+
+func (t *Tab) draw(ctx context.Context, in browser.Shot) (page.Picture, error) {
 	if err := t.show(ctx, in.AllowSwitch); err != nil {
 		return page.Picture{}, err
 	}

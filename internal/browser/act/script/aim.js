@@ -1,6 +1,6 @@
 // Works out where the pointer can reach an element, and makes sure that it did.
 
-import { children, idOf, parent, shadow, visible } from "../../page/script/dom.js";
+import { children, idOf, native, parent, shadow, visible } from "../../page/script/dom.js";
 import { contains, control, disabled } from "./field.js";
 
 /** @typedef {{x?: number, y?: number, problem?: string, cover?: number}} Aim */
@@ -16,8 +16,8 @@ function labels(element) {
  */
 export function surface(element) {
   const shown = visible(element);
-  if (shown && element.getBoundingClientRect().width > 1) return element;
-  const styled = element.matches("[type=checkbox], [type=radio], [type=file]");
+  if (shown && native(element).getBoundingClientRect().width > 1) return element;
+  const styled = native(element).matches("[type=checkbox], [type=radio], [type=file]");
   return (styled && labels(element).find(visible)) || (shown ? element : null);
 }
 
@@ -42,10 +42,10 @@ function reaches(element, x, y) {
   if (!top) return false;
   if (contains(element, top)) return true;
   // A link in a label would take the click for itself.
-  if (labels(element).some((label) => contains(label, top))) return !top.closest("a[href], button");
+  if (labels(element).some((label) => contains(label, top))) return !native(top).closest("a[href], button");
   // Text in a slot counts as its host's, and the caption of a button often lets the pointer through.
   if (shadow(top) && contains(top, element)) return shadow(top)?.elementsFromPoint(x, y).includes(element) ?? false;
-  return top === element.closest("button, a[href], label, [role=button]");
+  return top === native(element).closest("button, a[href], label, [role=button]");
 }
 
 /** Resolves at the next frame, or soon if the page draws none. */
@@ -61,7 +61,7 @@ export function nextFrame() {
  * @returns {DOMRect[]}
  */
 function boxes(element) {
-  const own = [...element.getClientRects()];
+  const own = [...native(element).getClientRects()];
   return own.length ? own : children(element).flatMap((child) => {
     if (child instanceof Element) return boxes(child);
     const range = document.createRange();
@@ -111,7 +111,7 @@ function middle(element) {
 function carried(element) {
   const geometry = /^(transform|translate|left|right|top|bottom|inset|margin|width|height)/;
   for (let at = /** @type {Element | null} */ (element); at; at = parent(at)) {
-    for (const { effect, playState } of Element.prototype.getAnimations.call(at)) {
+    for (const { effect, playState } of native(at).getAnimations()) {
       if (playState !== "running" || !(effect instanceof KeyframeEffect) || Number(effect.getComputedTiming().endTime) > 2000) continue;
       if (effect.getKeyframes().some((frame) => Object.keys(frame).some((property) => geometry.test(property)))) return true;
     }
@@ -131,12 +131,12 @@ export async function aim(element, { enabled, uncovered, attempt }) {
   if (enabled && disabled(control(element))) return { problem: "disabled" };
   // Only scrolling tells whether a frame is in view. Other alignments get past sticky bars.
   const block = /** @type {const} */ (["center", "end", "start"])[attempt % 3];
-  if (openSpot(element, face, true).problem || (window !== top && attempt > 0)) face.scrollIntoView({ block, inline: "center", behavior: "instant" });
-  else if (window !== top) face.scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
+  if (openSpot(element, face, true).problem || (window !== top && attempt > 0)) native(face).scrollIntoView({ block, inline: "center", behavior: "instant" });
+  else if (window !== top) native(face).scrollIntoView({ block: "nearest", inline: "nearest", behavior: "instant" });
   await nextFrame();
   const before = middle(face);
   await nextFrame();
-  if (!element.isConnected) return { problem: "hidden" };
+  if (!native(element).isConnected) return { problem: "hidden" };
   const after = middle(face);
   const still = Math.hypot(after.x - before.x, after.y - before.y) < 0.5 && !carried(face);
   return still ? openSpot(element, face, uncovered) : { problem: "moving" };
@@ -178,7 +178,7 @@ export function guard(element) {
   for (const type of /** @type {const} */ (["pointerdown", "mousedown", "pointerup", "mouseup", "click", "auxclick", "dblclick", "contextmenu"])) {
     addEventListener(type, (event) => {
       if (!event.isTrusted) return;
-      if (!now.judged) now.missed = !element.isConnected || !reaches(element, event.clientX, event.clientY);
+      if (!now.judged) now.missed = !native(element).isConnected || !reaches(element, event.clientX, event.clientY);
       now.judged = true;
       if (!now.missed) return;
       event.preventDefault();
@@ -202,6 +202,6 @@ export function guarded(lift) {
  */
 export function reveal(element) {
   const face = surface(element);
-  face?.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+  native(face)?.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
   return face !== null;
 }

@@ -1,6 +1,6 @@
 // Reads and prepares form controls.
 
-import { focused, idOf, parent, shadow, squeeze, visible } from "../../page/script/dom.js";
+import { focused, idOf, native, parent, shadow, squeeze, visible } from "../../page/script/dom.js";
 import { role } from "../../page/script/aria.js";
 
 /**
@@ -18,16 +18,16 @@ export function contains(element, inner) {
  * @returns {Element}
  */
 export function control(element) {
-  if (element.matches("input, select, textarea, button, a[href], [role], [contenteditable]")) return element;
+  if (native(element).matches("input, select, textarea, button, a[href], [role], [contenteditable]")) return element;
   const wrapped = shadow(element)?.querySelectorAll("input, select, textarea");
-  return wrapped?.length === 1 ? wrapped[0] : (element.closest("label")?.control ?? element);
+  return wrapped?.length === 1 ? wrapped[0] : (native(element).closest("label")?.control ?? element);
 }
 
 /** @param {Element} element */
 export function disabled(element) {
-  if (element.matches(":disabled") || element.closest("button")?.matches(":disabled")) return true;
+  if (native(element).matches(":disabled") || native(element).closest("button")?.matches(":disabled")) return true;
   for (let at = /** @type {Element | null} */ (element); at; at = parent(at)) {
-    if (at.hasAttribute("aria-disabled")) return at.getAttribute("aria-disabled") === "true";
+    if (native(at).hasAttribute("aria-disabled")) return native(at).getAttribute("aria-disabled") === "true";
   }
   return false;
 }
@@ -38,7 +38,7 @@ export function disabled(element) {
  */
 export function checked(element) {
   if (element instanceof HTMLInputElement) return /^(checkbox|radio)$/.test(element.type) ? element.checked : null;
-  const state = element.getAttribute("aria-checked") ?? element.getAttribute("aria-pressed");
+  const state = native(element).getAttribute("aria-checked") ?? native(element).getAttribute("aria-pressed");
   return state === null && !/checkbox|radio|switch/.test(role(element)) ? null : state === "true";
 }
 
@@ -50,7 +50,7 @@ function kindOf(element) {
     if (/^(date|time|datetime-local|month|week|color|range)$/.test(element.type)) return "picker";
     return element.type === "file" ? "file" : /^(button|submit|reset|image|hidden)$/.test(element.type) ? "" : "text";
   }
-  if (element instanceof HTMLTextAreaElement || (element instanceof HTMLElement && element.isContentEditable)) return "text";
+  if (element instanceof HTMLTextAreaElement || (element instanceof HTMLElement && native(element).isContentEditable)) return "text";
   return /^(combobox|listbox)$/.test(role(element)) ? role(element) : "";
 }
 
@@ -60,14 +60,14 @@ function kindOf(element) {
  */
 export function inspect(element) {
   const field = control(element);
-  const readOnly = field.matches("input[readonly], textarea[readonly], [aria-readonly=true]");
+  const readOnly = native(field).matches("input[readonly], textarea[readonly], [aria-readonly=true]");
   return {
     control: idOf(field),
     kind: kindOf(field),
     checked: checked(field),
-    multiple: field.matches("[multiple], [aria-multiselectable=true]"),
-    suggests: field.matches("[role=combobox]"),
-    expanded: field.matches("[aria-expanded=true]"),
+    multiple: native(field).matches("[multiple], [aria-multiselectable=true]"),
+    suggests: native(field).matches("[role=combobox]"),
+    expanded: native(field).matches("[aria-expanded=true]"),
     problem: disabled(field) ? "disabled" : !visible(field) ? "hidden" : readOnly ? "readonly" : "",
   };
 }
@@ -80,15 +80,15 @@ export function inspect(element) {
 export function focus(element, selection) {
   const had = contains(element, focused());
   let host = element;
-  while (host.isContentEditable && host.parentElement?.isContentEditable) host = host.parentElement;
-  host.focus();
+  for (let above; native(host).isContentEditable && (above = native(host).parentElement) && native(above).isContentEditable; ) host = above;
+  native(host).focus();
   if (!contains(host, focused())) return false;
   if (selection === "" || (selection === "end" && had)) return true;
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
     element.select();
     // Unlike setSelectionRange, this works in email and number fields too.
     if (selection === "end") getSelection()?.modify("move", "forward", "documentboundary");
-  } else if (element.isContentEditable) {
+  } else if (native(element).isContentEditable) {
     getSelection()?.selectAllChildren(element);
     if (selection === "end") getSelection()?.collapseToEnd();
   }
@@ -175,12 +175,11 @@ function formOf(element) {
 export function submission(element) {
   const form = formOf(element);
   if (!form) return {};
-  // A field's name hides the form's member of that name, so none is read from the form.
-  const tree = /** @type {Document | ShadowRoot} */ (Node.prototype.getRootNode.call(form));
+  const tree = /** @type {Document | ShadowRoot} */ (native(form).getRootNode());
   const fields = /** @type {HTMLInputElement[]} */ ([...tree.querySelectorAll("input, select, textarea, button")]).filter((field) => field.form === form);
   const buttons = fields.filter((field) => /^(submit|image)$/.test(field.type) && visible(field));
   const button = buttons.find((one) => contains(one, element)) ?? buttons[0];
-  const lenient = Element.prototype.hasAttribute.call(form, "novalidate") || button?.formNoValidate;
+  const lenient = native(form).noValidate || button?.formNoValidate;
   const invalid = lenient ? [] : fields.filter((field) => field.willValidate && !field.validity.valid).slice(0, 10);
   return { form: true, button: button && idOf(button), invalid: invalid.map((field) => ({ field: idOf(field), why: field.validationMessage })) };
 }
@@ -190,7 +189,7 @@ export function submission(element) {
  * @param {Element} element
  */
 export function submit(element) {
-  HTMLFormElement.prototype.requestSubmit.call(formOf(element));
+  native(formOf(element))?.requestSubmit();
 }
 
 /**

@@ -1,6 +1,6 @@
 // Finds the elements that a target names.
 
-import { children, idOf, parent, roots, visible } from "../../page/script/dom.js";
+import { children, idOf, native, parent, roots, visible } from "../../page/script/dom.js";
 import { givenName, isControl, label, name, role } from "../../page/script/aria.js";
 import { surface } from "./aim.js";
 import { checked, control, disabled } from "./field.js";
@@ -51,7 +51,7 @@ function inside(element, known) {
 
 /** @param {Element} element */
 function rendered(element) {
-  return element.checkVisibility() || getComputedStyle(element).display === "contents";
+  return native(element).checkVisibility() || getComputedStyle(element).display === "contents";
 }
 
 /**
@@ -73,7 +73,7 @@ function matches(target) {
   for (const element of all) {
     if (target.role && role(element) !== target.role.toLowerCase()) continue;
     let worst = exact;
-    if (target.placeholder) worst = rank(target.placeholder, element.getAttribute("placeholder"), element.getAttribute("aria-placeholder"));
+    if (target.placeholder) worst = rank(target.placeholder, native(element).getAttribute("placeholder"), native(element).getAttribute("aria-placeholder"));
     if (target.label) worst = Math.max(worst, rank(target.label, target.role ? name(element) : labelOf(element)));
     if (target.text && worst < none) {
       worst = Math.max(worst, rank(target.text, inside(element, known), target.role ? name(element) : caption(element)));
@@ -89,7 +89,7 @@ function matches(target) {
  * @param {Element} element
  */
 function labelOf(element) {
-  return element.matches("input, select, textarea, button, output, meter, progress, [aria-label], [aria-labelledby]") || element.localName.includes("-") ? label(element) : "";
+  return native(element).matches("input, select, textarea, button, output, meter, progress, [aria-label], [aria-labelledby]") || native(element).localName.includes("-") ? label(element) : "";
 }
 
 /**
@@ -97,7 +97,7 @@ function labelOf(element) {
  * @param {Element} element
  */
 function caption(element) {
-  return element.matches("img, input:is([type=button], [type=submit], [type=reset], [type=image]), [aria-label]") ? givenName(element) : "";
+  return native(element).matches("img, input:is([type=button], [type=submit], [type=reset], [type=image]), [aria-label]") ? givenName(element) : "";
 }
 
 /**
@@ -163,7 +163,7 @@ export function similar(target) {
   const pairs = [...new Set([...wanted.slice(1, 200)].map((_, at) => wanted.slice(at, at + 2)))];
   const scored = roots().flatMap((root) => [...root.querySelectorAll("*")]).flatMap((element) => {
     if (!isControl(role(element)) || !visible(element)) return [];
-    const words = `${name(element)} ${element.id}`.toLowerCase();
+    const words = `${name(element)} ${native(element).id}`.toLowerCase();
     const score = pairs.filter((pair) => words.includes(pair)).length / (pairs.length || 1) + (role(element) === target.role ? 0.5 : 0);
     return score >= 0.4 ? [{ element, score }] : [];
   });

@@ -1,6 +1,6 @@
 // Roles, names and states, after WAI-ARIA, HTML-AAM and the accessible name computation.
 
-import { children, inline, parent, squeeze } from "./dom.js";
+import { children, inline, native, parent, squeeze } from "./dom.js";
 import { isPassword } from "./password.js";
 
 /** @param {string} list */
@@ -60,22 +60,22 @@ export function isNamedByContent(role) {
  * @param {Element} element
  */
 export function role(element) {
-  const native = nativeRole(element);
-  if (native === "iframe") return native;
-  for (const given of element.getAttribute("role")?.toLowerCase().split(/\s+/) ?? []) {
-    if (given === "none" || given === "presentation") return controls.has(native) ? native : "";
+  const implied = impliedRole(element);
+  if (implied === "iframe") return implied;
+  for (const given of native(element).getAttribute("role")?.toLowerCase().split(/\s+/) ?? []) {
+    if (given === "none" || given === "presentation") return controls.has(implied) ? implied : "";
     if (given === "image") return "img";
     if (controls.has(given) || structures.has(given)) return given === "generic" ? "" : given;
   }
-  return native;
+  return implied;
 }
 
 /** @param {Element} element */
-function nativeRole(element) {
+function impliedRole(element) {
   if (element instanceof HTMLInputElement) return rolesOfInputs.get(element.type) ?? (element.list ? "combobox" : "textbox");
   if (element instanceof HTMLSelectElement) return element.multiple || element.size > 1 ? "listbox" : "combobox";
   if (isEditor(element)) return "textbox";
-  switch (element.localName) {
+  switch (native(element).localName) {
     case "a":
     case "area":
       return element.hasAttribute("href") ? "link" : "";
@@ -89,10 +89,10 @@ function nativeRole(element) {
       return element.getAttribute("scope") === "row" ? "rowheader" : "columnheader";
     case "header":
     case "footer":
-      if (parent(element)?.closest("article, aside, main, nav, section")) return "";
+      if (native(parent(element))?.closest("article, aside, main, nav, section")) return "";
       return element.localName === "header" ? "banner" : "contentinfo";
   }
-  return rolesOfTags.get(element.localName) ?? "";
+  return rolesOfTags.get(native(element).localName) ?? "";
 }
 
 /**
@@ -101,7 +101,9 @@ function nativeRole(element) {
  */
 function isEditor(element) {
   if (element === document.body && document.designMode === "on") return true;
-  return element.hasAttribute("contenteditable") && element instanceof HTMLElement && element.isContentEditable && !element.parentElement?.isContentEditable;
+  if (!(element instanceof HTMLElement)) return false;
+  const own = native(element);
+  return own.hasAttribute("contenteditable") && own.isContentEditable && !native(own.parentElement)?.isContentEditable;
 }
 
 /**
@@ -109,15 +111,16 @@ function isEditor(element) {
  * @param {Element} element
  */
 export function label(element) {
-  const ids = element.getAttribute("aria-labelledby")?.split(/\s+/);
+  const ids = native(element).getAttribute("aria-labelledby")?.split(/\s+/);
   if (ids) {
-    const tree = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+    const tree = /** @type {Document | ShadowRoot} */ (native(element).getRootNode());
     const sources = ids.flatMap((id) => tree.getElementById(id) ?? []);
-    const joined = squeeze(sources.map((source) => source.getAttribute("aria-label") || content(source, element)).join(" "));
+    const joined = squeeze(sources.map((source) => native(source).getAttribute("aria-label") || content(source, element)).join(" "));
     if (joined) return joined;
   }
-  const own = squeeze(element.getAttribute("aria-label") ?? "");
-  if (own || !("labels" in element)) return own;
+  const own = squeeze(native(element).getAttribute("aria-label") ?? "");
+  // A custom element that takes part in forms keeps its labels to itself.
+  if (own || !("labels" in element || native(element).localName.includes("-"))) return own;
   return squeeze(labelsOf(element).map((source) => content(source, element)).join(" "));
 }
 
@@ -130,7 +133,7 @@ const labelIndex = new Map();
  * @param {Element} element
  */
 function labelsOf(element) {
-  const tree = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  const tree = /** @type {Document | ShadowRoot} */ (native(element).getRootNode());
   let index = labelIndex.get(tree);
   if (!index) {
     index = Map.groupBy(tree.querySelectorAll("label"), (source) => source.control);
@@ -157,8 +160,8 @@ export function givenName(element) {
     return element.type === "button" ? squeeze(element.value) : "";
   }
   if (element instanceof HTMLImageElement || element instanceof HTMLAreaElement) return squeeze(element.alt);
-  const tag = captions.get(element.localName);
-  const caption = tag && element.querySelector(`:scope > ${tag}`);
+  const tag = captions.get(native(element).localName);
+  const caption = tag && native(element).querySelector(`:scope > ${tag}`);
   if (!caption) return "";
   return squeeze(tag === "title" ? caption.textContent : content(caption, element));
 }
@@ -168,7 +171,8 @@ export function givenName(element) {
  * @param {Element} element
  */
 export function hint(element) {
-  return squeeze(element.getAttribute("title") || element.getAttribute("placeholder") || element.getAttribute("aria-placeholder") || "");
+  const own = native(element);
+  return squeeze(own.getAttribute("title") || own.getAttribute("placeholder") || own.getAttribute("aria-placeholder") || "");
 }
 
 /**
@@ -194,16 +198,16 @@ export function contentName(element) {
  * @param {boolean} hiddenToo a hidden label still names
  * @returns {string}
  */
-function content(element, named, hiddenToo = !element.checkVisibility({ visibilityProperty: true }) && getComputedStyle(element).display !== "contents") {
+function content(element, named, hiddenToo = !native(element).checkVisibility({ visibilityProperty: true }) && getComputedStyle(element).display !== "contents") {
   let text = generated(element, "::before");
   for (const child of children(element)) {
     if (child instanceof Text) text += child.data;
     if (!(child instanceof Element) || child === named) continue;
     const style = getComputedStyle(child);
-    if (!hiddenToo && (style.display === "none" || style.visibility !== "visible" || child.getAttribute("aria-hidden") === "true")) continue;
+    if (!hiddenToo && (style.display === "none" || style.visibility !== "visible" || native(child).getAttribute("aria-hidden") === "true")) continue;
     const stated = statedName(child);
     const part = stated || content(child, named, hiddenToo);
-    text += !stated && inline(style) && child.localName !== "br" ? part : ` ${part} `;
+    text += !stated && inline(style) && native(child).localName !== "br" ? part : ` ${part} `;
   }
   return text + generated(element, "::after");
 }
@@ -214,9 +218,9 @@ function content(element, named, hiddenToo = !element.checkVisibility({ visibili
  */
 function statedName(element) {
   if (element instanceof HTMLInputElement && role(element) === "button") return element.type === "file" ? "" : element.value;
-  if (fields.has(element.localName)) return isPassword(element) ? "" : value(element);
-  const title = element.localName === "svg" ? element.querySelector(":scope > title")?.textContent : "";
-  return element.getAttribute("aria-label")?.trim() || element.getAttribute("alt") || title || "";
+  if (fields.has(native(element).localName)) return isPassword(element) ? "" : value(element);
+  const title = native(element).localName === "svg" ? native(element).querySelector(":scope > title")?.textContent : "";
+  return native(element).getAttribute("aria-label")?.trim() || native(element).getAttribute("alt") || title || "";
 }
 
 /**
@@ -243,8 +247,8 @@ export function value(element) {
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => option.label).join(", ");
   if (element instanceof HTMLProgressElement) return element.position < 0 ? "" : `${Math.round(element.position * 100)}%`;
   if (element instanceof HTMLMeterElement) return String(element.value);
-  if (element instanceof HTMLElement && isEditor(element)) return element.innerText.trim();
-  return element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow") ?? "";
+  if (element instanceof HTMLElement && isEditor(element)) return native(element).innerText.trim();
+  return native(element).getAttribute("aria-valuetext") ?? native(element).getAttribute("aria-valuenow") ?? "";
 }
 
 const flags = ["checked", "pressed", "selected", "expanded", "disabled", "readonly", "required", "invalid", "busy", "modal"];
@@ -257,27 +261,28 @@ const flags = ["checked", "pressed", "selected", "expanded", "disabled", "readon
 export function states(element, role) {
   /** @type {Set<string>} */
   const found = new Set();
-  if (role === "heading") found.add(`h${Number(element.getAttribute("aria-level")) || /^h(\d)$/.exec(element.localName)?.[1] || 2}`);
+  const own = native(element);
+  if (role === "heading") found.add(`h${Number(own.getAttribute("aria-level")) || /^h(\d)$/.exec(own.localName)?.[1] || 2}`);
   if (element instanceof HTMLInputElement) {
     if (/^(color|date|datetime-local|file|month|password|time|week)$/.test(element.type)) found.add(element.type);
     if (element.type === "checkbox" && element.indeterminate) found.add("mixed");
     else if (element.checked) found.add("checked");
   }
-  if (element.localName === "summary") found.add(element.parentElement?.hasAttribute("open") ? "expanded" : "collapsed");
-  if (element.localName === "dialog" && element.matches(":modal")) found.add("modal");
-  if (controls.has(role) && element.matches(":disabled")) found.add("disabled");
-  if (!element.hasAttributes()) return [...found];
-  if (fields.has(element.localName)) {
-    for (const flag of ["readonly", "required", "multiple"]) if (element.hasAttribute(flag)) found.add(flag);
-    if (element.matches(":user-invalid")) found.add("invalid");
+  if (own.localName === "summary") found.add(native(element.parentElement)?.hasAttribute("open") ? "expanded" : "collapsed");
+  if (own.localName === "dialog" && own.matches(":modal")) found.add("modal");
+  if (controls.has(role) && own.matches(":disabled")) found.add("disabled");
+  if (!own.hasAttributes()) return [...found];
+  if (fields.has(own.localName)) {
+    for (const flag of ["readonly", "required", "multiple"]) if (own.hasAttribute(flag)) found.add(flag);
+    if (own.matches(":user-invalid")) found.add("invalid");
   }
   for (const flag of flags) {
-    const stated = element.getAttribute(`aria-${flag}`);
+    const stated = own.getAttribute(`aria-${flag}`);
     if (stated === "true") found.add(flag);
     else if (stated === "mixed") found.add("mixed");
     else if (stated === "false" && flag === "expanded") found.add("collapsed");
   }
-  if ((element.getAttribute("aria-current") || "false") !== "false") found.add("current");
-  if (element.getAttribute("draggable") === "true") found.add("draggable");
+  if ((own.getAttribute("aria-current") || "false") !== "false") found.add("current");
+  if (own.getAttribute("draggable") === "true") found.add("draggable");
   return [...found];
 }

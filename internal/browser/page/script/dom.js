@@ -11,6 +11,24 @@ const elements = new Map();
 const collected = new FinalizationRegistry((/** @type {number} */ id) => elements.delete(id));
 let lastID = 0;
 
+/** @type {ProxyHandler<HTMLFormElement>} */
+const pastFields = {
+  get(form, key) {
+    const member = Reflect.get(HTMLFormElement.prototype, key, form);
+    return typeof member === "function" ? member.bind(form) : member;
+  },
+};
+
+/**
+ * A field named `matches` or `nextSibling` hides that member of its form, even in an isolated world.
+ * So the members of any node that may be a form are read through this. The result is no node to keep or pass on.
+ * @template T
+ * @param {T} node
+ */
+export function native(node) {
+  return node instanceof HTMLFormElement ? /** @type {T} */ (new Proxy(node, pastFields)) : node;
+}
+
 /**
  * The number by which Go knows an element of this document.
  * @param {Element} element
@@ -32,7 +50,7 @@ export function idOf(element) {
  */
 export function byID(id) {
   const element = elements.get(id)?.deref();
-  return element?.isConnected && element.ownerDocument === document ? element : null;
+  return element && native(element).isConnected && native(element).ownerDocument === document ? element : null;
 }
 
 /**
@@ -45,7 +63,7 @@ export function adopt(root) {
 
 /** @param {Element} element */
 export function shadow(element) {
-  return element.shadowRoot ?? closedRoots.get(element) ?? null;
+  return native(element).shadowRoot ?? closedRoots.get(element) ?? null;
 }
 
 /**
@@ -90,7 +108,7 @@ export function census() {
 export function parent(node) {
   const slot = closedSlots.get(node);
   if (slot?.assignedNodes().includes(node)) return slot;
-  const above = (node instanceof Element || node instanceof Text ? node.assignedSlot : null) ?? node.parentNode;
+  const above = (node instanceof Element || node instanceof Text ? native(node).assignedSlot : null) ?? native(node).parentNode;
   if (above instanceof ShadowRoot) return above.host;
   return above instanceof Element ? above : null;
 }
@@ -109,9 +127,9 @@ export function children(element) {
     const summary = element.querySelector(":scope > summary");
     return summary ? [summary] : [];
   }
-  if (opaque.has(element.localName)) return [];
+  if (opaque.has(native(element).localName)) return [];
   const nodes = [];
-  for (let node = (shadow(element) ?? element).firstChild; node; node = node.nextSibling) nodes.push(node);
+  for (let node = native(shadow(element) ?? element).firstChild; node; node = native(node).nextSibling) nodes.push(node);
   return nodes;
 }
 
@@ -134,8 +152,8 @@ export function visible(element) {
   if (getComputedStyle(element).display === "contents") {
     return children(element).some((child) => (child instanceof Element ? visible(child) : drawn(child)));
   }
-  if (!element.checkVisibility({ visibilityProperty: true })) return false;
-  const box = element.getBoundingClientRect();
+  if (!native(element).checkVisibility({ visibilityProperty: true })) return false;
+  const box = native(element).getBoundingClientRect();
   return box.width > 0 && box.height > 0;
 }
 

@@ -1,6 +1,6 @@
 // The accessibility tree, less whatever would cost a reader words and tell it nothing.
 
-import { children, focused, idOf, inline, squeeze, visible } from "./dom.js";
+import { children, focused, idOf, inline, native, squeeze, visible } from "./dom.js";
 import { contentName, givenName, hint, isControl, isNamedByContent, name, role, states, value } from "./aria.js";
 
 /**
@@ -62,14 +62,14 @@ function fill(element, style, flow) {
  */
 function visit(element, flow, inPointer) {
   const style = getComputedStyle(element);
-  if (style.display === "none" || element.getAttribute("aria-hidden") === "true" || element.hasAttribute("inert")) return;
+  if (style.display === "none" || native(element).getAttribute("aria-hidden") === "true" || native(element).hasAttribute("inert")) return;
   const shown = style.visibility === "visible";
   const kind = shown ? role(element) : "";
   const traits = shown && !isControl(kind) ? behaviour(element, style, inPointer) : [];
   const given = shown ? givenName(element) || (kind === "img" ? hint(element) : "") : "";
   if (!traits.length && !given && cells.has(kind)) return addCell(element, style, flow);
   if (traits.length || given || !mute.has(kind)) return addElement(element, style, flow, { role: kind || "generic", name: given, states: traits });
-  const breaks = !inline(style) || element.localName === "br";
+  const breaks = !inline(style) || native(element).localName === "br";
   if (breaks) separate(style, flow);
   fill(element, style, flow);
   if (breaks) separate(style, flow);
@@ -97,11 +97,11 @@ function behaviour(element, style, inPointer) {
   if (control) {
     // A styled checkbox hides its input, and leaves the label to be clicked.
     if (!control.checkVisibility({ visibilityProperty: true })) traits.push("clickable", ...states(control, role(control)));
-  } else if ((!inPointer && style.cursor === "pointer") || element.hasAttribute("onclick") || /^\d/.test(element.getAttribute("tabindex") ?? "")) {
+  } else if ((!inPointer && style.cursor === "pointer") || native(element).hasAttribute("onclick") || /^\d/.test(native(element).getAttribute("tabindex") ?? "")) {
     if (visible(element)) traits.push("clickable");
   }
-  if (element.getAttribute("draggable") === "true") traits.push("draggable");
-  if (/auto|scroll/.test(style.overflowY) && element.scrollHeight > element.clientHeight + 1) traits.push("scrollable");
+  if (native(element).getAttribute("draggable") === "true") traits.push("draggable");
+  if (/auto|scroll/.test(style.overflowY) && native(element).scrollHeight > native(element).clientHeight + 1) traits.push("scrollable");
   return traits;
 }
 
@@ -116,7 +116,7 @@ function addCell(element, style, flow) {
   fill(element, style, inner);
   const items = inner.end();
   if (items.some((item) => item.element)) items.forEach((item) => flow.add(item));
-  else flow.run += `${flow.run.trim() || (element.previousElementSibling && !flow.items.length) ? " | " : ""}${items.map((item) => item.name).join(" ")}`;
+  else flow.run += `${flow.run.trim() || (native(element).previousElementSibling && !flow.items.length) ? " | " : ""}${items.map((item) => item.name).join(" ")}`;
 }
 
 /**
@@ -128,7 +128,7 @@ function addCell(element, style, flow) {
 function addElement(element, style, flow, known) {
   const kind = known.role;
   const inner = new Flow();
-  const edited = kind === "textbox" && element instanceof HTMLElement && element.isContentEditable;
+  const edited = kind === "textbox" && element instanceof HTMLElement && native(element).isContentEditable;
   if (!edited && kind !== "img") fill(element, style, inner);
   let items = withoutEchoes(inner.end(), known.name);
   const control = isControl(kind) || known.states.includes("clickable");

@@ -1,6 +1,6 @@
 // The document as text and as markup.
 
-import { children, idOf, inline, parent, roots, squeeze } from "./dom.js";
+import { children, idOf, inline, native, parent, roots, squeeze } from "./dom.js";
 import { passwordInputs } from "./password.js";
 import { role } from "./aria.js";
 
@@ -40,9 +40,9 @@ export function prose(top) {
       end();
       lines.push(idOf(element));
     }
-    const breaks = element.localName === "br" || !(inline(style) || display === "table-cell" || display.startsWith("inline-"));
+    const breaks = native(element).localName === "br" || !(inline(style) || display === "table-cell" || display.startsWith("inline-"));
     if (breaks) end();
-    if (display === "table-cell" && element.previousElementSibling) line = line.replace(/ $/, "") + "\t";
+    if (display === "table-cell" && native(element).previousElementSibling) line = line.replace(/ $/, "") + "\t";
     if (shown && element instanceof HTMLInputElement && /^(button|reset|submit)$/.test(element.type)) line += element.value;
     for (const child of children(element)) {
       if (child instanceof Element) visit(child);
@@ -75,9 +75,9 @@ export function markup(top) {
   const shadowRoots = trees.filter((root) => root instanceof ShadowRoot);
   // An inert document runs no constructor and loads nothing.
   const inert = document.implementation.createHTMLDocument();
-  const shell = inert.importNode(element, false).outerHTML;
-  const close = shell.endsWith(`</${element.localName}>`) ? `</${element.localName}>` : "";
-  let html = shell.slice(0, shell.length - close.length) + element.getHTML({ shadowRoots }) + close;
+  const shell = native(inert.importNode(element, false)).outerHTML;
+  const close = shell.endsWith(`</${native(element).localName}>`) ? `</${native(element).localName}>` : "";
+  let html = shell.slice(0, shell.length - close.length) + native(element).getHTML({ shadowRoots }) + close;
   // Frameworks copy what is typed into the value attribute.
   for (const field of passwordInputs().filter((field) => field.defaultValue)) {
     const emptied = inert.importNode(field, false);
