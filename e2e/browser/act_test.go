@@ -197,6 +197,26 @@ func TestNothingIsClickedOnAGuess(t *testing.T) {
 	})
 }
 
+func TestWhatAModalDialogShutsOutIsNoRivalToItsButton(t *testing.T) {
+	u := oneWay(t).use(`<main id=rest><button onclick="ask.showModal()">Delete</button><button onclick="rest.inert = true; drawn.hidden = false">Send</button></main>
+		<dialog id=ask><button onclick="log('deleted'); ask.close()">Delete</button></dialog><p id=drawn hidden><button onclick="log('sent')">Send</button></p>` + logPage)
+	for _, step := range [][2]string{{"Delete", "dialog modal"}, {"Delete", "deleted"}, {"Send", "+ "}, {"Send", "sent"}} {
+		u.causes("click", args{"text": step[0]}, step[1])
+	}
+}
+
+func TestAPasswordThatIsSentAtOnceIsNotRepeated(t *testing.T) {
+	d := oneWay(t)
+	form := d.page(`<form><input type=password name=word aria-label=Password></form>`)
+	u := user{d, d.openURL(form)}
+	for _, action := range []string{"fill", "type"} {
+		if got := u.result(action, args{"label": "Password", "value": "hunter-" + action, "submit": true}); got.URL != "" && got.URL != form+"?word=••••" {
+			t.Errorf("after %s, the address is %s", action, got.URL)
+		}
+	}
+	u.waits(args{"url_contains": "?word=••••"})
+}
+
 func TestAPressThatWouldLandElsewhereIsKeptFromThePage(t *testing.T) {
 	u := oneWay(t).use(`<button onpointerenter="trap.hidden = false" onclick="log('meant')">Pay</button>
 		<div id=trap hidden onmousedown="log('trapped')" onclick="log('trapped')" style="position:fixed; inset:0"></div>` + logPage)

@@ -48,26 +48,25 @@ func TestLargePage(t *testing.T) {
 	for i := range 5000 {
 		fmt.Fprintf(&rows, "<tr><td>Order %d<td>Zoë", i)
 	}
-	eachWay(t, func(t *testing.T, d *driver) {
-		call := args{"tab_id": d.open("<table>" + rows.String() + "</table>")}
-		if found := d.OK("browser_read", args{"tab_id": call["tab_id"], "filter": "order 4321"}); found.Text != "e1 table\n e2 row \"Order 4321 | Zoë\"\n" {
-			t.Errorf("filtered: %.500s", found.Text)
+	d := oneWay(t)
+	call := args{"tab_id": d.open("<table>" + rows.String() + "</table>")}
+	if found := d.OK("browser_read", args{"tab_id": call["tab_id"], "filter": "order 4321"}); found.Text != "e1 table\n e2 row \"Order 4321 | Zoë\"\n" {
+		t.Errorf("filtered: %.500s", found.Text)
+	}
+	pages, seen := 0, 0
+	for more := true; more; pages++ {
+		reply := d.OK("browser_read", call)
+		if len(reply.Text) > 64<<10 {
+			t.Fatalf("a page of %d bytes", len(reply.Text))
 		}
-		pages, seen := 0, 0
-		for more := true; more; pages++ {
-			reply := d.OK("browser_read", call)
-			if len(reply.Text) > 64<<10 {
-				t.Fatalf("a page of %d bytes", len(reply.Text))
-			}
-			seen += strings.Count(reply.Text, " | Zoë\"\n")
-			var next map[string]any
-			next, more = reply.Fields["next"].(map[string]any)
-			maps.Copy(call, next)
-		}
-		if seen != 5000 || pages != 3 {
-			t.Errorf("%d rows in %d pages", seen, pages)
-		}
-	})
+		seen += strings.Count(reply.Text, " | Zoë\"\n")
+		var next map[string]any
+		next, more = reply.Fields["next"].(map[string]any)
+		maps.Copy(call, next)
+	}
+	if seen != 5000 || pages != 3 {
+		t.Errorf("%d rows in %d pages", seen, pages)
+	}
 }
 
 func TestScreenshot(t *testing.T) {

@@ -17,6 +17,22 @@ import (
 	"gangway/internal/browser/devtools"
 )
 
+// endless is a script that never ends. It waits on the site in a loop, since spinning would take a core.
+func (s *site) endless() string {
+	s.mux.HandleFunc("/beat", func(http.ResponseWriter, *http.Request) { <-time.After(250 * time.Millisecond) })
+	return `for (;;) { const beat = new XMLHttpRequest(); beat.open('GET', '/beat', false); beat.send(); }`
+}
+
+func TestAClickThatHangsItsPageIsReportedAndTheNextWorks(t *testing.T) {
+	t.Parallel()
+	d := oneWay(t)
+	u := d.use(`<button onclick="` + d.endless() + `">Hang</button><button onclick="log('alive')">Next</button>` + logPage)
+	if err := u.refused("click", args{"text": "Hang", "wait_ms": 40000}, "timeout/page_hung"); !err.SideEffectsStarted {
+		t.Errorf("%+v", err)
+	}
+	u.causes("click", args{"text": "Next"}, "alive")
+}
+
 func TestAHungPageIsReportedAndTheNextCallWorks(t *testing.T) {
 	t.Parallel()
 	eachWay(t, func(t *testing.T, d *driver) {
@@ -30,7 +46,7 @@ func TestAHungPageIsReportedAndTheNextCallWorks(t *testing.T) {
 		})
 		d.mux.HandleFunc("/now", func(http.ResponseWriter, *http.Request) { close(hung) })
 		html := `<h1>Still here</h1><script>fetch('/when').then(() => {
-			const notice = new XMLHttpRequest(); notice.open('GET', '/now', false); notice.send(); for (;;);
+			const notice = new XMLHttpRequest(); notice.open('GET', '/now', false); notice.send(); ` + d.endless() + `
 		})</script>`
 		if d.way == "endpoint" { // It is the managed way's engine, so here a frame hangs instead.
 			html = `<iframe src="` + d.otherPage(html) + `"></iframe>`

@@ -23,6 +23,7 @@ type control struct {
 	Kind     string `json:"kind"`
 	Checked  bool   `json:"checked"`
 	Multiple bool   `json:"multiple"`
+	Password bool   `json:"password"`
 	// Suggests is set for a text field that opens a list, and Expanded while it is open.
 	Suggests bool   `json:"suggests"`
 	Expanded bool   `json:"expanded"`
@@ -45,7 +46,10 @@ func (c control) obstacle() error {
 func (c control) isToggle() bool { return c.Kind == "checkbox" || c.Kind == "radio" }
 
 // takeKeyboard readies a control for a field's text.
-func (c control) takeKeyboard(ctx context.Context, field Field, selection string) error {
+func (r *run) takeKeyboard(ctx context.Context, c control, field Field, text, selection string) error {
+	if c.Password { // The form may be sent before any snapshot sees it.
+		r.page.NotePasswords(text)
+	}
 	err := c.obstacle()
 	if err == nil && field.Resource != "" {
 		// The page may space or case the value in ways that no mask knows.
@@ -158,7 +162,7 @@ func (r *run) enter(ctx context.Context, c control, field Field, value string) e
 	if example != "" {
 		return invalidValue("The field cannot hold that value.").WithHint("Send one like %s.", r.excerpt(example))
 	}
-	if err := c.takeKeyboard(ctx, field, selectAll); err != nil {
+	if err := r.takeKeyboard(ctx, c, field, value, selectAll); err != nil {
 		return err
 	}
 	r.acted = true

@@ -2,6 +2,7 @@ package act
 
 import (
 	"context"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/chromedp/cdproto/input"
@@ -83,7 +84,7 @@ func (r *run) typeText(ctx context.Context) error {
 		if c, err = inspect(ctx, element); err != nil {
 			return err
 		}
-		return c.takeKeyboard(ctx, r.Field, selectEnd)
+		return r.takeKeyboard(ctx, c, r.Field, strings.TrimRight(text, "\r\n"), selectEnd)
 	})
 	if err == nil {
 		err = r.keys(ctx, typingEvents(text))

@@ -74,7 +74,7 @@ func (g gatherer[T]) read(ctx context.Context, top Element) (*document[T], error
 		return nil, fault.New(fault.LimitExceeded, "page_too_large", "The page is over %d million characters in this format.", mostRead>>20).
 			WithHint("Read it in another format, or one ref of it.")
 	}
-	top.Frame().tab.notePasswords(read.Passwords)
+	top.Frame().tab.NotePasswords(read.Passwords...)
 	shown := map[int]bool{}
 	for _, id := range g.frames(read.Content) {
 		shown[id] = true

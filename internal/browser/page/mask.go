@@ -84,7 +84,8 @@ type passwords struct {
 	replacer *strings.Replacer
 }
 
-func (t *Tab) notePasswords(values []string) {
+// NotePasswords masks what password fields hold in all that is read from this tab.
+func (t *Tab) NotePasswords(values ...string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := &t.passwords

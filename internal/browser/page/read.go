@@ -151,7 +151,7 @@ func (t *Tab) lookForPasswords(ctx context.Context) {
 	for _, frame := range frames {
 		var values []string
 		if frame.Eval(ctx, &values, "function () { return this.passwords(); }") == nil {
-			t.notePasswords(values)
+			t.NotePasswords(values...)
 		}
 	}
 }

@@ -83,6 +83,7 @@ func namesAgreeWithChromium(l *lab) {
 <a href=/1>In<b>line</b> <img alt=picture src=/1></a><a href=/1 role=button>As button</a><a href=/1 role=none>Still a link</a><div role="unknown switch" aria-checked=true>Power</div>
 <h3>Head <span aria-label=ing>x</span></h3><div role=tablist><div role=tab>Tab</div></div><fieldset><legend>Set</legend></fieldset>
 <table><caption>Sums</caption><tr><th scope=col>Col<tr><td>Cell</table><section aria-label=Part>x</section><header>x</header><footer>x</footer><nav>x</nav><aside>x</aside>
+<label for=own>Stars</label><x-stars id=own role=slider></x-stars><script>customElements.define("x-stars", class extends HTMLElement { static formAssociated = true })</script>
 <progress value=1 aria-label=Done></progress><dialog open aria-label=Ask>x</dialog>
 <button><span id=host>slotted</span></button><script>host.attachShadow({mode:"open"}).innerHTML="before <slot></slot> after"</script>`)
 	elements, err := l.tab.Main().Elements(l.Context(), `() => [...document.querySelectorAll(

@@ -1,13 +1,14 @@
 // Works out where the pointer can reach an element, and makes sure that it did.
 
 import { children, idOf, native, parent, shadow, visible } from "../../page/script/dom.js";
+import { labelsOf } from "../../page/script/aria.js";
 import { contains, control, disabled } from "./field.js";
 
 /** @typedef {{x?: number, y?: number, problem?: string, cover?: number}} Aim */
 
 /** @param {Element} element */
 function labels(element) {
-  return element instanceof HTMLInputElement ? [...(element.labels ?? [])] : [];
+  return element instanceof HTMLInputElement ? labelsOf(element) : [];
 }
 
 /**

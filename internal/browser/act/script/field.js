@@ -2,6 +2,7 @@
 
 import { focused, idOf, native, parent, shadow, squeeze, visible } from "../../page/script/dom.js";
 import { role } from "../../page/script/aria.js";
+import { isPassword } from "../../page/script/password.js";
 
 /**
  * @param {Element} element
@@ -65,6 +66,7 @@ export function inspect(element) {
     control: idOf(field),
     kind: kindOf(field),
     checked: checked(field),
+    password: isPassword(field),
     multiple: native(field).matches("[multiple], [aria-multiselectable=true]"),
     suggests: native(field).matches("[role=combobox]"),
     expanded: native(field).matches("[aria-expanded=true]"),

@@ -114,6 +114,24 @@ function keepInnermost(found) {
 }
 
 /**
+ * Leaves out what a modal dialog has put out of reach, unless that is all there is.
+ * @param {Element[]} elements
+ */
+function withinReach(elements) {
+  if (elements.length < 2) return elements;
+  const modal = roots().some((root) => root.querySelector("dialog:modal"));
+  const reachable = elements.filter((element) => {
+    for (let at = /** @type {Element | null} */ (element); at; at = parent(at)) {
+      // A page that draws its own dialogs marks the rest of itself in one of these ways.
+      if (native(at).matches("[inert], body > [aria-hidden=true]")) return false;
+      if (modal && native(at).matches("dialog:modal")) return true;
+    }
+    return !modal;
+  });
+  return reachable.length ? reachable : elements;
+}
+
+/**
  * The matches of the best rank: the visible ones, if there are any.
  * @param {Target} target
  */
@@ -123,7 +141,7 @@ export function search(target) {
   let best = none;
   for (const ranked of found.values()) best = Math.min(best, ranked);
   const top = [...found.keys()].filter((element) => found.get(element) === best);
-  const shown = top.filter((element) => surface(element));
+  const shown = withinReach(top.filter((element) => surface(element)));
   return { rank: best, visible: shown.length > 0, elements: (shown.length ? shown : top).map(idOf) };
 }
 

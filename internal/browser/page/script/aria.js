@@ -132,7 +132,7 @@ const labelIndex = new Map();
  * This index lasts only while the script runs, when the page cannot change.
  * @param {Element} element
  */
-function labelsOf(element) {
+export function labelsOf(element) {
   const tree = /** @type {Document | ShadowRoot} */ (native(element).getRootNode());
   let index = labelIndex.get(tree);
   if (!index) {
@@ -240,7 +240,7 @@ function generated(element, pseudo) {
  */
 export function value(element) {
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) {
-    if (isPassword(element)) return element.value && "••••";
+    if (element.value && isPassword(element)) return "••••";
     if (element instanceof HTMLInputElement && element.files) return [...element.files].map((file) => file.name).join(", ");
     return /^(button|checkbox|hidden|image|radio|reset|submit)$/.test(element.type) ? "" : element.value;
   }

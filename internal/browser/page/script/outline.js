@@ -11,6 +11,7 @@ import { contentName, givenName, hint, isControl, isNamedByContent, name, role, 
  * @property {string} [role]
  * @property {string[]} [states]
  * @property {Item[]} [items]
+ * @property {boolean} [labelled] its name does not come from its content or tooltip
  * @property {boolean} [operable] it is a control, or holds one
  */
 
@@ -147,7 +148,7 @@ function addElement(element, style, flow, known) {
     if (!title && !items.length) return void flow.end();
     if (kind === "listitem" && !title && items.length === 1 && !all.length) return flow.add(items[0]);
   }
-  flow.add({ element, role: kind, name: title, states: all, items, operable: control || holdsControl || kind === "iframe" });
+  flow.add({ element, role: kind, name: title, labelled: known.name !== "", states: all, items, operable: control || holdsControl || kind === "iframe" });
 }
 
 /**
@@ -157,7 +158,7 @@ function addElement(element, style, flow, known) {
  */
 function withoutEchoes(items, above) {
   /** @type {(item: Item | undefined, text: string) => boolean} */
-  const names = (item, text) => item?.name === text && !!item.element && !!givenName(item.element);
+  const names = (item, text) => item?.name === text && !!item.labelled;
   return items.filter((item, i) => item.element || (item.name !== above && !names(items[i - 1], item.name) && !names(items[i + 1], item.name)));
 }
 
