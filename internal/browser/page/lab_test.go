@@ -30,7 +30,7 @@ func TestPage(t *testing.T) {
 		"history": framesSurviveHistory, "hung frame": hungFrameIsLeftOut, "dialog": dialogFailsReads, "tampering": pageCannotTamper,
 		"text": textAndSource, "passwords": passwordsStayInThePage, "secrets": secretsAreMasked, "console": consoleIsKept,
 		"large": largePageIsPaged, "changes": changesAreReported, "screenshot": screenshots, "kinds": otherKindsOfDocument,
-		"clobbering": namesHideNoMember,
+		"clobbering": namesHideNoMember, "owners": ownedElementsStandUnderTheirOwners,
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := &lab{T: t, shared: &page.Shared{}}

@@ -106,6 +106,28 @@ func namesAgreeWithChromium(l *lab) {
 	}
 }
 
+func ownedElementsStandUnderTheirOwners(l *lab) {
+	l.open(`<p role=option id=early>Early</p><div role=listbox aria-owns="late missing early unseen shut"></div><div role=menu aria-label=Second aria-owns=late></div>
+<section aria-label=Portal><p role=option id=late>Late</p><p id=stays>Stays</p></section><div hidden><p id=unseen>no</p></div><div aria-hidden=true><p id=shut>no</p></div>
+<div role=tree hidden aria-owns=stays></div><input aria-owns=stays><nav id=top><button aria-owns="top self" id=self>Up</button></nav>
+<div role=toolbar id=a aria-owns=b>A</div><div role=toolbar id=b aria-owns=a>B</div>`)
+	l.equal(l.as("snapshot"), `
+e1 listbox
+ e2 option "Late"
+ e3 option "Early"
+e4 menu "Second"
+e5 region "Portal"
+ "Stays"
+e6 textbox
+e7 navigation
+ e8 button "Up"
+e9 toolbar "A"
+ e10 toolbar "B"`)
+	l.equal(l.read(page.Query{Ref: "e1"}).Text, "e1 listbox\n e2 option \"Late\"\n e3 option \"Early\"")
+	l.equal(l.read(page.Query{Ref: "e5"}).Text, "e5 region \"Portal\"\n \"Stays\"\ne2 option \"Late\"")
+	l.equal(l.read(page.Query{Ref: "e10"}).Text, "e10 toolbar \"B\"\n e9 toolbar \"A\"")
+}
+
 func largePageIsPaged(l *lab) {
 	var rows strings.Builder
 	for i := range 5000 {

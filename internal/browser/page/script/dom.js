@@ -106,9 +106,11 @@ export function census() {
  * @returns {Element | null}
  */
 export function parent(node) {
-  const slot = closedSlots.get(node);
-  if (slot?.assignedNodes().includes(node)) return slot;
-  const above = (node instanceof Element || node instanceof Text ? native(node).assignedSlot : null) ?? native(node).parentNode;
+  const open = node instanceof Element || node instanceof Text ? native(node).assignedSlot : null;
+  if (open) return open;
+  const closed = closedSlots.get(node);
+  if (closed?.assignedNodes().includes(node)) return closed;
+  const above = native(node).parentNode;
   if (above instanceof ShadowRoot) return above.host;
   return above instanceof Element ? above : null;
 }

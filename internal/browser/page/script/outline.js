@@ -1,6 +1,6 @@
 // The accessibility tree, less whatever would cost a reader words and tell it nothing.
 
-import { children, focused, idOf, inline, native, squeeze, visible } from "./dom.js";
+import { children, focused, idOf, inline, native, parent, roots, squeeze, visible } from "./dom.js";
 import { contentName, givenName, hint, isControl, isNamedByContent, name, role, states, value } from "./aria.js";
 
 /**
@@ -20,6 +20,19 @@ const mute = new Set(["", "paragraph", "rowgroup", "code", "caption", "term", "d
 const cells = new Set(["cell", "gridcell", "columnheader", "rowheader"]);
 /** Roles that are worth a line with nothing in them. */
 const solid = new Set(["iframe", "canvas", "video", "audio", "progressbar", "meter"]);
+
+/**
+ * What aria-owns moves in the snapshot under way: each element that has yet to be placed, with its owner.
+ * @type {Map<Element, Element>}
+ */
+const owners = new Map();
+/**
+ * Those that were left out where the document has them.
+ * @type {Set<Element>}
+ */
+const passedOver = new Set();
+/** @type {Set<Element>} */
+const placed = new Set();
 
 /** Collects the items inside one element, joining text as it flows. */
 class Flow {
@@ -51,9 +64,60 @@ function fill(element, style, flow) {
   const shown = style.visibility === "visible";
   const pointer = style.cursor === "pointer";
   for (const child of children(element)) {
-    if (child instanceof Element) visit(child, flow, pointer);
-    else if (shown && child instanceof Text) flow.run += child.data;
+    if (child instanceof Text) flow.run += shown ? child.data : "";
+    else if (child instanceof Element && owners.has(child)) passedOver.add(child);
+    else if (child instanceof Element && !placed.has(child)) visit(child, flow, pointer);
   }
+}
+
+/**
+ * The elements that an element's aria-owns names.
+ * @param {Element} owner
+ */
+function claimedBy(owner) {
+  const tree = /** @type {Document | ShadowRoot} */ (native(owner).getRootNode());
+  return native(owner).getAttribute("aria-owns")?.split(/\s+/).flatMap((id) => tree.getElementById(id) ?? []) ?? [];
+}
+
+/**
+ * An element and all that it is drawn inside.
+ * @param {Element} element
+ */
+function ancestry(element) {
+  const line = [];
+  for (let at = /** @type {Element | null} */ (element); at; at = parent(at)) line.push(at);
+  return line;
+}
+
+/** @param {Element} element */
+function exposed(element) {
+  return native(element).checkVisibility() && !ancestry(element).some((at) => native(at).matches("[aria-hidden=true], [inert]"));
+}
+
+/** Finds the claims that hold. As in the browser, the first wins, and a field owns nothing. */
+function findOwners() {
+  for (const owner of roots().flatMap((tree) => [...tree.querySelectorAll("[aria-owns]:not(input, textarea, select, img)")])) {
+    if (mute.has(role(owner)) || cells.has(role(owner)) || !exposed(owner)) continue;
+    const above = ancestry(owner);
+    for (const owned of claimedBy(owner)) {
+      if (!owners.has(owned) && !above.includes(owned) && exposed(owned)) owners.set(owned, owner);
+    }
+  }
+}
+
+/**
+ * The items of owned elements that have no place yet.
+ * @param {Iterable<Element>} elements
+ */
+function place(elements) {
+  const flow = new Flow();
+  for (const element of elements) {
+    if (!owners.delete(element)) continue;
+    placed.add(element);
+    visit(element, flow, false);
+    flow.end();
+  }
+  return flow.items;
 }
 
 /**
@@ -143,12 +207,13 @@ function addElement(element, style, flow, known) {
     items = [];
   }
   if (!title && (control || solid.has(kind))) title = hint(element);
+  if (owners.size) items = items.concat(place(claimedBy(element).filter((owned) => owners.get(owned) === element)));
   const all = [...new Set([...known.states, ...states(element, kind)])];
   if (!control && !known.states.length && !solid.has(kind)) {
     if (!title && !items.length) return void flow.end();
     if (kind === "listitem" && !title && items.length === 1 && !all.length) return flow.add(items[0]);
   }
-  flow.add({ element, role: kind, name: title, labelled: known.name !== "", states: all, items, operable: control || holdsControl || kind === "iframe" });
+  flow.add({ element, role: kind, name: title, labelled: known.name !== "", states: all, items, operable: control || items.some((item) => item.operable) || kind === "iframe" });
 }
 
 /**
@@ -201,7 +266,18 @@ function destination(link) {
 export function outline(top) {
   const flow = new Flow();
   const start = top ?? document.documentElement;
-  if (start) visit(start, flow, false);
+  try {
+    findOwners();
+    if (start) {
+      owners.delete(start);
+      placed.add(start);
+      visit(start, flow, false);
+    }
+    // Nothing is lost if its owner is outside what is read, or if two own each other.
+    for (const item of place(passedOver)) flow.add(item);
+  } finally {
+    for (const record of [owners, passedOver, placed]) record.clear();
+  }
   const active = focused();
   /** @type {object[]} */
   const entries = [];
