@@ -5,8 +5,10 @@ package browser_test
 import (
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -69,9 +71,10 @@ func TestASlowServerLeavesTheTabUsable(t *testing.T) {
 
 func TestCallersCannotRunScriptsOrOpenFiles(t *testing.T) {
 	u := oneWay(t).use(`<button>Stay</button>` + logPage)
-	for _, url := range []string{"javascript:log('ran')", "data:text/html,ran", "file://" + u.Machine.Path("page.html"), "view-source:" + u.origin} {
+	for _, url := range []string{"javascript:log('ran')", " JavaScript:log('ran')", "java\nscript:log('ran')", "data:text/html,ran", "blob:" + u.origin + "/1", "chrome://settings", "file://" + u.Machine.Path("page.html"), "view-source:" + u.origin} {
 		u.refused("navigate", args{"url": url}, "policy_denied/url_scheme")
 		u.refused("download", args{"url": url}, "policy_denied/url_scheme")
+		u.Fails("browser_tabs", args{"action": "open", "url": url}, "policy_denied/url_scheme")
 	}
 	u.refused("click", args{"text": `"); log("ran`}, "not_found/no_match")
 	u.lacks("ran")
@@ -121,9 +124,15 @@ func TestANewWindowGetsATab(t *testing.T) {
 			return user{d, got.NewTabs[0]}
 		}
 		opened("Help").sees("Allow")
-		if got := opened("Sign in").result("click", args{"text": "Allow"}); !got.Closed {
+		window := opened("Sign in")
+		window.sees("Allow")
+		if listed := d.tabs(popup); len(listed) != 2 || listed[1].ID != window.tab || listed[1].Opener != u.tab {
+			t.Errorf("listed %+v, opened by %s", listed, u.tab)
+		}
+		if got := window.result("click", args{"text": "Allow"}); !got.Closed {
 			t.Errorf("%+v", got)
 		}
+		d.Fails("browser_read", args{"tab_id": window.tab}, "not_found/tab_closed")
 		u.sees("signed in")
 	})
 }
@@ -144,17 +153,6 @@ func TestFilesAreUploaded(t *testing.T) {
 		u.refused("upload", args{"css": "#files", "paths": []string{"folder"}}, "invalid_request/not_a_file")
 		u.refused("upload", args{"css": "#files", "paths": []string{filepath.Join(d.Machine.State, "browser", "tabs.json")}}, "policy_denied/reserved_path")
 	})
-}
-
-func TestAnAccentedFileIsUploadedThoughTheHostSetsNoLocale(t *testing.T) {
-	harness.Need(t, "chromium")
-	m := harness.NewMachine(t)
-	m.Env = append(m.Env, "LANG=")
-	t.Cleanup(func() { harness.Check(t, stopSupervisor(m.State)) })
-	m.Write("Zoë.txt", "accented")
-	u := newDriver(t, m, "alone", managedKeys()).use(`<input type=file onchange="this.files[0].text().then(log)">` + logPage)
-	u.do("upload", args{"css": "input", "paths": []string{"Zoë.txt"}})
-	u.sees("accented")
 }
 
 func TestDownloadsAreSavedInTheWorkspace(t *testing.T) {
@@ -185,6 +183,56 @@ func TestDownloadsAreSavedInTheWorkspace(t *testing.T) {
 			t.Error("undo left the download")
 		}
 	})
+}
+
+func TestAFileThatTheBrowserWouldShowIsDownloadedToo(t *testing.T) {
+	eachWay(t, func(t *testing.T, d *driver) {
+		d.mux.HandleFunc("POST /invoice", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Disposition", `inline; filename="May 1.pdf"`)
+			_, _ = io.WriteString(w, "%PDF-1.1")
+		})
+		d.mux.HandleFunc("/notes.txt", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "Zoë's notes") })
+		d.mux.Handle("/moved", http.RedirectHandler(d.page(`<meta http-equiv=refresh content="0; /notes.txt">
+			<form method=post action=/invoice><button>Invoice</button></form>`), http.StatusFound))
+		u := d.use("")
+		u.do("download", args{"url": d.origin + "/moved"})
+		d.Machine.Expect("downloads/notes.txt", "Zoë's notes")
+		u.do("download", args{"text": "Invoice"})
+		d.Machine.Expect("downloads/May 1.pdf", "%PDF-1.1")
+		u.causes("navigate", args{"url": d.origin + "/notes.txt"}, "Zoë's notes")
+	})
+}
+
+func TestTransfersKeepToTheRulesOfTheFileTools(t *testing.T) {
+	d := oneWay(t)
+	m := d.Machine
+	m.Write("private/key", "kept")
+	harness.Check(t, os.Symlink(m.State, m.Path("link")))
+	m.Configure(fmt.Sprintf("profile = 'full'\ntoolsets = ['browser']\n[workspaces.app]\npath = %q\ndeny = ['private/**']\n[workspaces.shelf]\npath = %q\nread_only = true\n[browser]\n%s",
+		m.Path("."), t.TempDir(), managedKeys()))
+	d.Server = m.Start()
+	u := d.use(`<body onclick="log('touched')" onchange="log('touched')"><input type=file><a download href="data:,x">Get</a>` + logPage)
+	for path, want := range map[string]string{"private/key": "denied_path", "link/browser/tabs.json": "reserved_path"} {
+		u.refused("upload", args{"css": "input", "paths": []string{path}, "workspace": "app"}, "policy_denied/"+want)
+		u.refused("download", args{"text": "Get", "path": path + ".new", "workspace": "app"}, "policy_denied/"+want)
+	}
+	u.refused("download", args{"text": "Get", "workspace": "shelf"}, "policy_denied/workspace_read_only")
+	u.lacks("touched")
+}
+
+func TestAPageThatCannotBeOpenedSaysWhatToDo(t *testing.T) {
+	u := oneWay(t).use("")
+	untrusted := httptest.NewUnstartedServer(u.mux)
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	u.mux.HandleFunc("/private", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", "Basic")
+		http.Error(w, "Who is it?", http.StatusUnauthorized)
+	})
+	for url, want := range map[string]string{untrusted.URL: "certificate", "https" + strings.TrimPrefix(u.origin, "http"): "scheme", u.origin + "/private": "login"} {
+		expectAll(t, "the hint", u.refused("navigate", args{"url": url, "wait_ms": 40000}, "network_error/navigation_failed").Hint, want)
+	}
 }
 
 func TestALongDownloadCanBeAwaitedAgain(t *testing.T) {

@@ -53,19 +53,3 @@ func TestATabIsTheSameThroughAGateway(t *testing.T) {
 		t.Error("no picture came through")
 	}
 }
-
-func TestAWindowThatAPageOpensIsListedWithItsOpener(t *testing.T) {
-	eachWay(t, func(t *testing.T, d *driver) {
-		popup := d.page(`<title>Sign in</title><button onclick="window.close()">Done</button>`)
-		tab := d.open(`<button onclick="window.open('` + popup + `', 'login', 'width=400,height=300')">Open</button>`)
-		d.OK("browser_act", args{"tab_id": tab, "action": "click", "text": "Open"})
-		harness.Eventually(t, "the window is listed", func() bool { return len(d.tabs(popup)) == 1 })
-		window := d.tabs(popup)[0]
-		if d.closeLater(window.ID); window.Opener != tab {
-			t.Errorf("listed %+v, opened by %s", window, tab)
-		}
-		d.OK("browser_act", args{"tab_id": window.ID, "action": "click", "text": "Done"})
-		harness.Eventually(t, "the window has closed itself", func() bool { return len(d.tabs(popup)) == 0 })
-		d.Fails("browser_read", args{"tab_id": window.ID}, "not_found/tab_closed")
-	})
-}

@@ -119,7 +119,8 @@ func (w *way) driver(t *testing.T) *driver {
 	harness.Need(t, "chromium")
 	m, dir := harness.NewMachine(t), filepath.Join(suite.dir, w.name)
 	m.State, m.Home = filepath.Join(dir, "state"), filepath.Join(dir, "home")
-	m.Env = append(m.Env, "GANGWAY_STATE_DIR="+m.State, "HOME="+m.Home)
+	// Hosts often set no locale, without which a browser cannot upload a file with an accented name.
+	m.Env = append(m.Env, "GANGWAY_STATE_DIR="+m.State, "HOME="+m.Home, "LANG=")
 	w.once.Do(func() {
 		harness.Check(t, os.MkdirAll(m.Home, 0o700))
 		atExit(func() { _ = stopSupervisor(m.State) })

@@ -156,6 +156,9 @@ func (r *run) fetch(ctx context.Context) error {
 			return err
 		}
 		defer undo()
+		if err := r.forceDownloads(ctx); err != nil {
+			return err
+		}
 		if r.download = nil; r.isSet() {
 			err = r.clickOn(ctx, r.Target, plainClick)
 		} else {
@@ -171,7 +174,11 @@ func (r *run) fetch(ctx context.Context) error {
 		r.catchUp()
 	}
 	if r.download == nil {
-		return fault.New(fault.NotFound, "no_download", "No download began.").WithHint("Read the page: it may show the file itself, or ask for something first.")
+		missing := fault.New(fault.NotFound, "no_download", "No download began.")
+		if opened := r.newTabs(); len(opened) > 0 {
+			return missing.WithHint("Tab %s opened. If it shows the file, download its url.", opened[0])
+		}
+		return missing.WithHint("Read the page: it may ask for something first. If it shows the file, download its url.")
 	}
 	var state cdpbrowser.DownloadProgressState
 	var file Download

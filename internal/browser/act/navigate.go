@@ -3,6 +3,7 @@ package act
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -55,7 +56,19 @@ func (r *run) navigate(ctx context.Context) error {
 		return err
 	}
 	return fault.New(fault.NetworkError, "navigation_failed", "The page could not be loaded: %s.", result.ErrorText).
-		WithHint("Check the URL, and that its server is running.")
+		WithHint("%s", remedy(result.ErrorText))
+}
+
+func remedy(netError string) string {
+	switch {
+	case strings.HasPrefix(netError, "net::ERR_CERT_"):
+		return "The browser does not trust the site's certificate. Tell the user."
+	case strings.HasPrefix(netError, "net::ERR_SSL_"):
+		return "The server may not speak https. Check the URL's scheme and port."
+	case netError == "net::ERR_INVALID_AUTH_CREDENTIALS":
+		return "The site asks for an HTTP login. Ask the user to sign in, in this browser."
+	}
+	return "Check the URL, and that its server is running."
 }
 
 // setOut sends a command that navigates. If the server never answers, it leaves the tab usable.
