@@ -343,7 +343,7 @@ func TestASecretReachesThePageButNeverTheCaller(t *testing.T) {
 }
 
 func TestAFormWhoseFieldsHideItsMembersCanBeUsed(t *testing.T) {
-	u := oneWay(t).use(`<div style="height:2000px"></div><form aria-label=Order tabindex=0 style="padding:40px" onclick="event.target === this && log('form clicked')"
+	u := oneWay(t).use(`<div style="height:2000px"></div><form aria-label=Order tabindex=0 style="padding-bottom:300px" onclick="event.target === this && log('form clicked')"
 		onsubmit="log('sent'); return false"><label>Name <input></label><input type=checkbox aria-label=Gift><p contenteditable aria-label=Note></p><input></form>
 		<form contenteditable aria-label=Editor><p id=line>old</p></form>` + logPage + `<script>
 		const blank = document.createElement("form");

@@ -20,7 +20,8 @@ import (
 // endless is a script that never ends. It waits on the site in a loop, since spinning would take a core.
 func (s *site) endless() string {
 	s.mux.HandleFunc("/beat", func(http.ResponseWriter, *http.Request) { <-time.After(250 * time.Millisecond) })
-	return `for (;;) { const beat = new XMLHttpRequest(); beat.open('GET', '/beat', false); beat.send(); }`
+	// The browser can stop a script where it enters a function.
+	return `const beat = () => { const ask = new XMLHttpRequest(); ask.open('GET', '/beat', false); ask.send() }; for (;;) beat()`
 }
 
 func TestAClickThatHangsItsPageIsReportedAndTheNextWorks(t *testing.T) {

@@ -242,9 +242,14 @@ func pause(ctx context.Context, span time.Duration) error {
 	}
 }
 
+// lull is the pause between looks at events. It grows with the wait, of which it stays a small part.
+func lull(began time.Time) time.Duration {
+	return min(max(eventPoll, time.Since(began)/32), 50*time.Millisecond)
+}
+
 // await reports whether a condition on events came true in time. A dialog or the tab's end is an error.
 func (t *Tab) await(ctx context.Context, limit time.Time, holds func() bool) (bool, error) {
-	for !holds() {
+	for began := time.Now(); !holds(); {
 		err := t.page.Session.Err()
 		if t.page.Dialog() != nil {
 			err = t.dialogError(ctx)
@@ -252,7 +257,7 @@ func (t *Tab) await(ctx context.Context, limit time.Time, holds func() bool) (bo
 		if err != nil || time.Now().After(limit) {
 			return false, err
 		}
-		if err := pause(ctx, eventPoll); err != nil {
+		if err := pause(ctx, lull(began)); err != nil {
 			return false, err
 		}
 	}
@@ -272,7 +277,7 @@ func (t *Tab) unlessLeaving(ctx context.Context, frame *page.Frame, commands fun
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for pause(watched, eventPoll) == nil {
+		for began := time.Now(); pause(watched, lull(began)) == nil; {
 			if leaving() {
 				cancel(errLeaving)
 			}

@@ -55,6 +55,10 @@ func TestOnlyTheExtensionWithTheSecretIsAdmitted(t *testing.T) {
 			t.Errorf("origin %q: %v", origin, err)
 		}
 	}
+	rebound := &websocket.DialOptions{Host: "rebound.example", HTTPHeader: http.Header{"Origin": {extension.Origin}}}
+	if _, _, err := websocket.Dial(t.Context(), "ws://"+address, rebound); err == nil || !strings.Contains(err.Error(), "403") {
+		t.Errorf("under another name: %v", err)
+	}
 	if _, _, err := knock(t, address, extension.Origin, "guess"); err == nil {
 		t.Error("a wrong secret was welcomed")
 	}

@@ -22,9 +22,12 @@ func Offline() []string {
 	}
 }
 
+// noOwnPages spares each window the pages that the browser would load for its address bar.
+const noOwnPages = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI"
+
 // Start launches a browser whose home and profile are in dir. The caller ends it.
 func Start(program, dir string, flags ...string) (*devtools.Process, error) {
-	args := slices.Concat(Offline(), []string{"--headless", "--no-first-run", "--password-store=basic", "--user-data-dir=" + dir}, flags)
+	args := slices.Concat(Offline(), []string{"--headless", "--no-first-run", "--password-store=basic", "--user-data-dir=" + dir, noOwnPages}, flags)
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
