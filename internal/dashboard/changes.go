@@ -59,7 +59,7 @@ func (s *source) change(r *http.Request, page *view.Page) error {
 	if err != nil {
 		return err
 	}
-	body := &view.Change{ChangeRow: s.changeRow(c), Trace: s.traceOf(ctx, c.CallID), Facts: facts(
+	body := &view.Change{ChangeRow: s.changeRow(c), Trace: traceLink(c.Span.TraceID), Facts: facts(
 		code("Folder", c.Workspace), fact("Profile", string(c.Profile)), linked("Undoes", c.Undoes),
 	)}
 	switch {

@@ -17,7 +17,8 @@ const (
 	maxDiffLines = 4000
 	maxDiffFiles = 200
 
-	diffLife  = 2 * time.Second
+	// The diff of a running task is a snapshot, which leaves objects in its repository.
+	diffLife  = 10 * time.Second
 	keptDiffs = 4
 )
 

@@ -35,7 +35,7 @@ func (s *source) calls(r *http.Request, page *view.Page) error {
 }
 
 func (s *source) events(r *http.Request, page *view.Page) error {
-	fields := []view.Field{choice("type", "Type", "tool", "job", "task", "run", "approval", "lease", "change"), box("status", "Status"), box("account", "Account")}
+	fields := []view.Field{choice("type", "Type", "tool", "job", "task", "run", "approval", "question", "lease", "change"), box("status", "Status"), box("account", "Account")}
 	// Links set these.
 	for _, field := range []view.Field{choice("trace", "Trace", uncorrelated), box("call", "Call"), box("job", "Job"), box("task", "Task")} {
 		if field.Options != nil || r.URL.Query().Get(field.Name) != "" {
@@ -62,9 +62,7 @@ func (s *source) search(q query, filter store.EventFilter, page *view.Page) (fou
 	if filter.Before, err = number(q.get(cursorName)); err != nil {
 		return nil, "", err
 	}
-	if err := s.Recorder.InterruptLost(ctx); err != nil {
-		s.Log.Debug("lost calls were not marked", "error", err)
-	}
+	s.catchUp(ctx)
 	last, err := s.Ledger.LastSequence(ctx)
 	if filter.Before == 0 || filter.Before > last {
 		filter.Before = last + 1
@@ -158,7 +156,7 @@ func (s *source) summary(object json.RawMessage) string {
 		return value
 	}
 	var parts []string
-	for _, name := range []string{"action", "command", "command_display", "label", "query", "path", "goal", "summary", "text"} {
+	for _, name := range []string{"action", "command", "command_display", "label", "query", "path", "goal", "title", "summary", "text"} {
 		if fields[name] != nil {
 			parts = append(parts, text(name))
 		}

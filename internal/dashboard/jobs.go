@@ -82,7 +82,7 @@ func (s *source) job(r *http.Request, page *view.Page) error {
 	}
 	prints := s.Jobs.SecretPrints(j)
 	hide := func(text string) string { return s.mask(mask.ByPrints(text, prints)) }
-	body := &view.Job{JobRow: s.jobRow(j), Trace: s.traceOf(r.Context(), j.CallID), Facts: jobFacts(j, definition), Commands: s.jobCommands(j)}
+	body := &view.Job{JobRow: s.jobRow(j), Trace: traceLink(j.Span.TraceID), Facts: jobFacts(j, definition), Commands: s.jobCommands(j)}
 	body.Steps = append(steps(j, definition.Steps, j.Steps, false, hide), steps(j, definition.Finally, j.Finally, true, hide)...)
 	body.Streams, err = s.streams(r, j, hide)
 	page.Name, page.Title, page.Body, page.Live = view.JobPage, "Job "+j.ID, body, !j.Status.Final()
@@ -91,7 +91,7 @@ func (s *source) job(r *http.Request, page *view.Page) error {
 
 func jobFacts(j job.Job, definition job.Definition) []view.Fact {
 	all := []view.Fact{
-		code("Folder", j.Authority.Workspace), fact("Profile", string(j.Authority.Profile)), fact("Sandbox", j.Sandbox), fact("Kind", j.WorkKind),
+		code("Folder", j.Authority.Workspace), fact("Profile", string(j.Authority.Profile)), fact("Sandbox", j.Sandbox), fact("Kind", j.WorkKind), linked("Task", j.TaskID),
 		fact("Cause", j.Cause), moment("Finished", j.FinishedAt), counted("Leftover processes", j.Leftovers),
 		counted("Processes that survived", j.Survivors), counted("Recoveries", j.Recoveries),
 	}

@@ -1,44 +1,44 @@
 package dashboard
 
 import (
-	"context"
 	"net/http"
-	"slices"
 
 	"gangway/internal/dashboard/view"
-	"gangway/internal/lease"
 	"gangway/internal/shell"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 )
 
 func (s *source) leases(r *http.Request, page *view.Page) error {
-	ctx := r.Context()
-	s.catchUp(ctx)
-	standing, err := s.Leases.List(ctx)
-	if err != nil {
-		return err
-	}
-	writers, err := s.Ledger.Leases(ctx, false)
+	s.catchUp(r.Context())
+	writers, err := s.Leases.List(r.Context())
 	if err != nil {
 		return err
 	}
 	body := &view.Leases{}
 	for _, held := range writers {
-		row := s.leaseRow(ctx, held, "held")
-		if i := slices.IndexFunc(standing, func(l lease.Standing) bool { return l.Token == held.Token }); i >= 0 && standing[i].Doubt != "" {
-			row.Status, row.Doubt, row.Command = "in_doubt", standing[i].Doubt, s.command("lease clear", shell.Word(held.Holder))
+		row := view.Lease{
+			Path: held.Path, Holder: linkTo(held.Holder), Job: linkTo(held.Job), Trace: traceLink(held.Span.TraceID), Status: "held",
+			Account: accountName(held.Authority.Account), Since: held.Since, Doubt: held.Doubt,
+		}
+		if held.Doubt != "" {
+			row.Status, row.Command = "in_doubt", s.command("lease clear", shell.Word(held.Holder))
 		}
 		body.Writers = append(body.Writers, row)
 	}
-	claims, err := s.Ledger.Leases(ctx, true)
-	body.Claims = each(claims, func(held store.Lease) view.Lease { return s.leaseRow(ctx, held, "claimed") })
+	claims, err := s.Leases.AllClaims(r.Context())
+	body.Claims = each(claims, claimRow)
 	page.Name, page.Body = view.LeasesPage, body
 	return err
 }
 
-func (s *source) leaseRow(ctx context.Context, held store.Lease, status view.Status) view.Lease {
-	return view.Lease{
-		Path: held.Path, Holder: linkTo(held.Holder), Job: linkTo(held.Job), Trace: s.traceOf(ctx, held.CallID), Status: status,
-		Account: accountName(held.Account), Since: held.CreatedAt, ExpiresAt: held.ExpiresAt,
+func claimRow(claim store.Lease) view.Lease {
+	row := view.Lease{
+		Path: claim.Path, Holder: linkTo(claim.Holder), Trace: traceLink(claim.Span.TraceID), Status: "held",
+		Account: accountName(claim.Account), Since: claim.CreatedAt, ExpiresAt: claim.ExpiresAt,
 	}
+	if claim.Stale {
+		row.Status, row.Doubt = telemetry.Stale, "The process that claimed it has died. It lasts until it expires."
+	}
+	return row
 }

@@ -1,84 +1,74 @@
 package dashboard
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"net/http"
+	"strings"
 
-	"gangway/internal/approval"
 	"gangway/internal/dashboard/view"
-	"gangway/internal/job"
-	"gangway/internal/shell"
-	"gangway/internal/task"
+	"gangway/internal/ident"
+	"gangway/internal/overview"
+	"gangway/internal/store"
+	"gangway/internal/telemetry"
 )
 
 // catchUp takes in what has ended, or died, with no server to see it.
 func (s *source) catchUp(ctx context.Context) {
-	if err := s.present(ctx, &view.Home{}); err != nil {
+	if err := s.Overview.CatchUp(ctx); err != nil {
 		s.Log.Debug("the dashboard may be behind", "error", err)
 	}
 }
 
-// present fills in what runs and what waits.
+// present fills in what runs, what waits, and how commands have fared.
 func (s *source) present(ctx context.Context, body *view.Home) error {
-	if err := s.Recorder.InterruptLost(ctx); err != nil {
-		s.Log.Debug("lost calls were not marked", "error", err)
-	}
-	calls, callsErr := s.Ledger.RunningCalls(ctx)
-	for _, e := range calls {
-		call := s.callRow(e)
+	now, err := s.Overview.Snapshot(ctx, nil)
+	for _, work := range now.Running {
 		body.Running = append(body.Running, view.Work{
-			Kind: "call", Link: view.Link{Text: call.Tool + " " + call.Summary, Href: call.Trace.Href}, Status: call.Status, Account: call.Account, Since: call.At, Trace: call.Trace,
+			Kind: work.Kind, Link: s.itemLink(ctx, work.Item), Status: view.Status(work.Status),
+			Account: accountName(work.Authority.Account), Since: work.Since, Trace: traceLink(work.Span.TraceID),
 		})
 	}
-	jobs, jobsErr := s.Jobs.Active(ctx, nil)
-	for _, j := range jobs {
-		switch row := s.jobRow(j); {
-		case j.Status == job.Staged:
-			body.Waiting = append(body.Waiting, view.Wait{Kind: "draft", Link: row.Link, Command: s.command("job start", j.ID), Since: row.At})
-		case j.WorkKind == "": // The others show as their tasks.
-			body.Running = append(body.Running, view.Work{Kind: "job", Link: row.Link, Status: row.Status, Account: row.Account, Since: row.At, Trace: s.traceOf(ctx, j.CallID)})
-		}
+	for _, wait := range now.Waiting {
+		body.Waiting = append(body.Waiting, s.wait(ctx, wait))
 	}
-	tasks, tasksErr := s.Tasks.Outstanding(ctx)
-	for _, t := range tasks {
-		if row := s.taskRow(t); t.Status == task.Running {
-			body.Running = append(body.Running, view.Work{Kind: "task", Link: row.Link, Status: row.Status, Account: row.Account, Since: row.At, Trace: s.traceOf(ctx, t.CallID)})
-		}
-		if wait := s.taskWait(t); wait != nil {
-			body.Waiting = append(body.Waiting, *wait)
-		}
-	}
-	asks, asksErr := s.Approvals.Waiting(ctx)
-	body.Waiting = append(body.Waiting, each(asks, s.callWait)...)
-	leases, leasesErr := s.Leases.List(ctx)
-	for _, held := range leases {
-		if held.Doubt != "" {
-			body.Waiting = append(body.Waiting, view.Wait{
-				Kind: "lease", Link: view.Link{Text: held.Path, Href: href("leases")}, Detail: held.Doubt, Command: s.command("lease clear", shell.Word(held.Holder)), Since: held.Since,
-			})
-		}
-	}
-	return cmp.Or(callsErr, jobsErr, tasksErr, asksErr, leasesErr)
+	body.Health = health(now.Health)
+	return err
 }
 
-// callWait shows a remote call's arguments as its event has them. The request's own are not masked by name.
-func (s *source) callWait(request approval.Request) view.Wait {
-	arguments := map[string]json.RawMessage{}
-	for name, value := range request.Arguments {
-		if arguments[name] = json.RawMessage(value); !json.Valid(arguments[name]) {
-			arguments[name] = json.RawMessage(`"(too long to show)"`)
+// itemLink leads to the item's own page, or else to its trace.
+func (s *source) itemLink(ctx context.Context, item overview.Item) view.Link {
+	link := view.Link{Text: s.line(item.Title, titleRunes), Href: pageOf(item.ID)}
+	if link.Href == "" {
+		link.Href = traceLink(item.Span.TraceID).Href
+	}
+	if ident.Valid("job", item.ID) {
+		if j, err := s.Jobs.Get(ctx, item.ID); err == nil {
+			link.Text = s.jobLabel(j)
 		}
 	}
-	encoded, _ := json.Marshal(arguments) // Each part is valid.
-	return view.Wait{
-		Kind: "approval", Link: view.Link{Text: request.Tool + " for " + accountName(request.Account)},
-		Detail: indented(s.Recorder.Scrub(request.Tool, encoded)), Command: s.command("approve", request.ID), ExpiresAt: request.ExpiresAt,
-	}
+	return link
 }
 
-func (s *source) plugins(_ *http.Request, page *view.Page) error {
-	page.Name, page.Body = view.PluginsPage, &view.Plugins{ConfigFile: s.Settings.ConfigFile}
-	return nil
+func (s *source) wait(ctx context.Context, w overview.Wait) view.Wait {
+	shown := view.Wait{
+		Kind: w.Kind, Link: s.itemLink(ctx, w.Item), Detail: strings.TrimSpace(w.Detail), Command: w.Command + s.commandFlags, Since: w.Since, ExpiresAt: w.ExpiresAt,
+	}
+	// A remote call's arguments are in its event, where they are masked.
+	if w.ID == w.RequestID && w.Span.RunID != "" {
+		if calls, _ := s.Ledger.Events(ctx, store.EventFilter{RunID: w.Span.RunID, Type: "tool", Limit: 1}); len(calls) > 0 {
+			shown.Detail += "\n" + s.summary(telemetry.DataOfCall(calls[0]).Arguments)
+		}
+	}
+	return shown
+}
+
+func health(h overview.Health) view.Health {
+	bar := func(c overview.Count) view.Count { return view.Count{Name: c.Name, Count: c.Count} }
+	return view.Health{
+		Total: h.Total, Running: h.Running, Succeeded: h.Success, Failed: h.Failed, SuccessPercent: h.SuccessRate,
+		Figures: []view.Count{
+			{Name: "Cancelled", Count: h.Cancelled}, {Name: "Timeouts", Count: h.Timeouts}, {Name: "Process trees ended", Count: h.ProcessTreesTerminated},
+			{Name: "Recoveries", Count: h.Recoveries}, {Name: "Retries", Count: h.Retries}, {Name: "Known issues prevented", Count: h.KnownIssuesPrevented},
+		},
+		ByShell: each(h.ByShell, bar), Classifications: each(h.Classifications, bar), Rules: each(h.KnownIssueRules, bar),
+	}
 }

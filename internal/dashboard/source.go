@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"reflect"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"gangway/internal/ident"
 	"gangway/internal/identity"
 	"gangway/internal/policy"
-	"gangway/internal/store"
 	"gangway/internal/workspace"
 )
 
@@ -151,16 +149,6 @@ func traceLink(id string) view.Link {
 		return view.Link{Text: uncorrelated}
 	}
 	return view.Link{Text: id[traceDigits-8:], Href: href("traces/" + id)}
-}
-
-// traceOf is the trace of a call, if that is still on record.
-func (s *source) traceOf(ctx context.Context, callID string) view.Link {
-	if callID != "" {
-		if found, _ := s.Ledger.Events(ctx, store.EventFilter{RunID: callID, Oldest: true, Limit: 1}); len(found) > 0 {
-			return traceLink(found[0].TraceID)
-		}
-	}
-	return traceLink("")
 }
 
 func fact(name, text string) view.Fact { return view.Fact{Name: name, Link: view.Link{Text: text}} }

@@ -79,9 +79,12 @@ func (s *source) task(r *http.Request, page *view.Page) error {
 		return fault.From(err).WithHint("The task's page lists its runs.")
 	}
 	body := &view.Task{
-		TaskRow: s.taskRow(t), Trace: s.traceOf(ctx, t.CallID), Goal: t.Payload.Goal, Facts: taskFacts(t), Wait: s.taskWait(t),
+		TaskRow: s.taskRow(t), Trace: traceLink(cmp.Or(asOf.Run, &task.Run{Span: t.Span}).Span.TraceID), Goal: t.Payload.Goal, Facts: taskFacts(t),
 		Allowed: t.Payload.AllowedScope, Forbidden: t.Payload.ForbiddenScope, Criteria: t.Payload.AcceptanceCriteria,
 		History: each(history.Receipts, revision), Commands: s.taskCommands(t),
+	}
+	if wait := s.Overview.WaitOf(t); wait != nil {
+		body.Wait = new(s.wait(ctx, *wait))
 	}
 	if body.Allowed == nil {
 		body.Allowed = []string{"**"}
@@ -115,6 +118,12 @@ func taskFacts(t task.Task) []view.Fact {
 	for _, id := range t.DependsOn {
 		all = append(all, linked("Depends on", id))
 	}
+	if t.Blocker != nil {
+		all = append(all, fact("Stopped by", t.Blocker.Reason+": "+t.Blocker.Summary), fact("Needs", t.Blocker.NeedFromOwner))
+	}
+	if t.Run != nil && t.Run.Span.TraceID != t.Span.TraceID {
+		all = append(all, view.Fact{Name: "Created in", Link: traceLink(t.Span.TraceID), Code: true})
+	}
 	if t.Run != nil {
 		all = append(all, linked("Job", t.Run.JobID), fact("Phase", t.Run.Phase), fact("Warnings", strings.Join(t.Run.Warnings, " ")))
 	}
@@ -124,30 +133,10 @@ func taskFacts(t task.Task) []view.Fact {
 	return facts(all...)
 }
 
-// taskWait is what a task needs from a person, or nil.
-func (s *source) taskWait(t task.Task) *view.Wait {
-	wait := &view.Wait{Link: s.taskRow(t).Link, Since: t.UpdatedAt}
-	switch request := t.Pending(); {
-	case request != nil:
-		wait.Kind, wait.Detail, wait.ExpiresAt = request.Kind, strings.TrimSpace(request.Payload.Describe()), request.ExpiresAt
-		if wait.Command = s.command("approve", request.ID); request.Kind == agent.KindQuestion {
-			wait.Command = s.command("approve", t.ID)
-		}
-	case t.Blocker != nil && (t.Status == task.Blocked || t.Status == task.Failed):
-		wait.Kind, wait.Command = "blocked", s.command("task resume", t.ID)
-		wait.Detail = strings.TrimSpace(t.Blocker.Reason + ": " + t.Blocker.Summary + "\n" + t.Blocker.NeedFromOwner)
-	case t.Status == task.Completed && t.AwaitsMerge():
-		wait.Kind, wait.Detail, wait.Command = "merge", "Its work is verified, and not merged yet.", s.command("task merge", t.ID)
-	default:
-		return nil
-	}
-	return wait
-}
-
 func (s *source) taskCommands(t task.Task) (commands []view.Command) {
 	for _, verb := range map[task.Status][]string{
-		task.Ready: {"Start", "Cancel"}, task.Running: {"Follow", "Cancel"}, task.Blocked: {"Diff", "Cancel"},
-		task.Failed: {"Diff", "Close"}, task.Completed: {"Diff", "Close"}, task.Cancelled: {"Diff", "Close"},
+		task.Ready: {"Start", "Cancel"}, task.Running: {"Follow", "Cancel"}, task.Blocked: {"Diff", "Resume", "Cancel"},
+		task.Failed: {"Diff", "Resume", "Close"}, task.Completed: {"Diff", "Close"}, task.Cancelled: {"Diff", "Close"},
 	}[t.Status] {
 		commands = append(commands, view.Command{Label: verb, Line: s.command("task", strings.ToLower(verb), t.ID)})
 	}

@@ -36,9 +36,9 @@ func (s *source) trace(r *http.Request, page *view.Page) error {
 	if len(events) > traceEvents {
 		events, body.More = events[:traceEvents], href("events", "trace", id)
 	}
-	body.Spans = s.timeline(events)
+	// Each process records in batches, so the sequence is not the order of things.
 	slices.SortStableFunc(events, func(a, b store.Event) int { return a.Time.Compare(b.Time) })
-	body.Events = each(events, s.eventRow)
+	body.Spans, body.Events = s.timeline(events), each(events, s.eventRow)
 	layOut(body, time.Now())
 	page.Name, page.Title, page.Body = view.TracePage, "Trace of "+body.Spans[0].Text, body
 	return nil
@@ -48,12 +48,20 @@ func (s *source) trace(r *http.Request, page *view.Page) error {
 func (s *source) timeline(events []store.Event) (ordered []view.Span) {
 	spans, parents := map[string]*view.Span{}, map[string]string{}
 	var all []*view.Span
+	ended := map[string]bool{}
 	for _, e := range events {
 		if spans[e.SpanID] == nil {
 			spans[e.SpanID], parents[e.SpanID] = s.beginSpan(e), e.ParentSpanID
 			all = append(all, spans[e.SpanID])
 		}
-		extend(spans[e.SpanID], e)
+		if text := headline(e); text != "" {
+			spans[e.SpanID].Text = s.line(text, titleRunes)
+		}
+		// A quick job can end before its start is noted. Only a task can go on after an end.
+		if !ended[e.SpanID] {
+			extend(spans[e.SpanID], e)
+		}
+		ended[e.SpanID] = ended[e.SpanID] || e.Duration > 0 && family(e) != "task"
 	}
 	slices.SortStableFunc(all, func(a, b *view.Span) int { return a.Start.Compare(b.Start) })
 	placed := map[*view.Span]bool{}
@@ -88,7 +96,7 @@ func (s *source) beginSpan(e store.Event) *view.Span {
 		span.Kind, span.Text = "call", e.Tool
 		return span
 	}
-	span.Link = view.Link{Text: cmp.Or(s.line(headline(e), 80), subject(e), e.Type), Href: pageOf(subject(e))}
+	span.Link = view.Link{Text: cmp.Or(subject(e), e.Type), Href: pageOf(subject(e))}
 	span.Facts = facts(linked("Task", e.TaskID), linked("Job", e.JobID), fact("Agent", e.AgentID), code("Request", e.RequestID))
 	return span
 }
@@ -99,9 +107,6 @@ func extend(span *view.Span, e store.Event) {
 		span.Start = e.StartedAt()
 	}
 	span.Duration = max(end.Sub(span.Start), e.Time.Sub(span.Start))
-	if span.Kind == "call" && family(e) != "tool" {
-		return
-	}
 	span.Status = cmp.Or(view.Status(e.Status), span.Status)
 	span.Open = goesOn(span.Status)
 	if span.Kind == "call" {
@@ -132,7 +137,8 @@ func layOut(t *view.Trace, now time.Time) {
 		if span.Open {
 			span.Duration = max(span.Duration, now.Truncate(time.Second).Sub(span.Start))
 		}
-		if urgency(*span) > urgency(view.Span{Status: t.Status, Open: goesOn(t.Status)}) {
+		// A claim on paths outlasts the work.
+		if span.Kind != "lease" && urgency(*span) > urgency(view.Span{Status: t.Status, Open: goesOn(t.Status)}) {
 			t.Status = span.Status
 		}
 		t.Duration = max(t.Duration, span.Start.Add(span.Duration).Sub(t.Start))

@@ -84,9 +84,9 @@ func (s Status) Tone() Tone {
 	switch s {
 	case "succeeded", "completed", "passed", "applied", "online", "connected", "approved", "merged":
 		return Good
-	case "failed", "timed_out", "interrupted", "refused", "denied", "rejected", "in_doubt", "backoff", "invalid":
+	case "failed", "timed_out", "interrupted", "refused", "denied", "rejected", "in_doubt", "rolled_back":
 		return Bad
-	case "running", "queued", "cleaning", "verifying", "connecting", "starting", "held", "claimed":
+	case "running", "queued", "cleaning", "verifying", "connecting", "starting", "held", "merging":
 		return Busy
 	case "waiting", "pending", "waiting_for_approval", "waiting_for_question", "blocked", "staged", "stale":
 		return Waiting
