@@ -132,12 +132,13 @@ func TestAGatewayShowsItsMachines(t *testing.T) {
 	v := stranger(t, gateway.Origin)
 	v.signIn("second", password).is(http.StatusOK)
 	v.await("machines", "laptop", "online", "work")
+	v.open("").shows("This is a gateway")
 	local, _ := watch(laptop)
 	local.await("machines", gateway.Origin, "connected")
 
 	gateway.Dial(gateway.Token("second")).OK("list_files", args{"glob": "relayed*"})
 	local.await("calls?account=second", "relayed*")
-	local.open("calls?account=owner").hides("relayed*")
+	local.open("calls?account=owner").hides("relayed*", "This is a gateway")
 	link.Kill()
 	v.await("machines", "offline")
 }

@@ -22,6 +22,8 @@ func TestCallsAreSearchedFilteredAndPaged(t *testing.T) {
 	v.get("calls", "If-None-Match", tag).is(http.StatusNotModified)
 
 	s.Fails("read_file", args{"path": "100%_missing.txt"}, "not_found/path_not_found")
+	s.Call("git_diff", args{"path": "real.txt", "payload": args{"path": "decoy.txt"}})
+	v.await("calls", "real.txt")
 	for i := range 60 {
 		s.OK("list_files", args{"glob": fmt.Sprintf("glob-%02d", i)})
 	}
@@ -117,6 +119,15 @@ func TestAChangeShowsItsDiffAndItsUndo(t *testing.T) {
 	v.open(v.open("changes").hides(created).link("before=")).link(created)
 }
 
+func TestSuggestedCommandsReachTheSameState(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	v, _ := watch(m, "--env", "dev")
+	for path, command := range map[string]string{"events": "events --follow", "jobs": `status"}'`, "tasks": "test'", "machines": "machine add NAME"} {
+		v.open(path).shows(command + " --env dev --state-dir " + m.State)
+	}
+}
+
 func TestARemoteCallWaitsOnTheFirstPage(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
@@ -125,7 +136,7 @@ func TestARemoteCallWaitsOnTheFirstPage(t *testing.T) {
 	refusal := m.Dial(front.URL, m.Token("owner")).Fails("write_file", args{"path": "asked.txt", "content": "x"}, "policy_denied/approval_pending")
 	v := stranger(t, front.Origin)
 	v.signIn("owner", front.Password).is(http.StatusOK)
-	command := "gangway approve --state-dir " + m.State
+	command := "gangway approve --config " + m.Path("../config.toml") + " --state-dir " + m.State
 	trace := v.await("", command, "asked.txt").link("/traces/")
 	run(m, "", "approve", regexp.MustCompile(`ask_\w+`).FindString(refusal.Hint))
 	v.open("").hides(command)

@@ -31,11 +31,11 @@ func TestAnOwnerGetsAboutByKeyboard(t *testing.T) {
 
 	// In a field, keys are text. The address that results holds only what was asked.
 	b.leaves(func() { b.press("6") })
-	b.leaves(func() { b.press("/first.txt\r") })
+	b.leaves(func() { b.search("first.txt\r") })
 	b.is("location.search", "?q=first.txt")
 	b.is(`$$("#rows tbody tr").length`, "1")
 	b.leaves(func() { b.press("1") })
-	b.leaves(func() { b.press("/" + change + "\r") })
+	b.leaves(func() { b.search(change + "\r") })
 	b.is("location.pathname", "/dashboard/changes/"+change)
 
 	const dark = `getComputedStyle(document.body).backgroundColor.match(/\d+/)[0] < 128`

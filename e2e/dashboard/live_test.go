@@ -30,11 +30,15 @@ func TestATaskAppearsWaitsAndFinishesWithoutAReload(t *testing.T) {
 	b.shows("#waiting", goal, "make install", "gangway approve")
 	b.is("document.title", "(1) Overview · Gangway")
 
-	// What the button copies is what answers the request.
+	// What the button copies shows the request in a terminal, where it is answered.
 	b.eval(`navigator.clipboard.writeText = async (text) => { window.copied = text; }`)
 	b.click("#waiting [data-copy]")
 	b.until("window.copied")
-	run(m, "", strings.Fields(b.eval("window.copied"))[1:]...)
+	request := s.Await(id).Run.PendingRequest.ID
+	if listed := m.Gangway(strings.Fields(b.eval("window.copied"))[1:]...); !strings.Contains(listed.Stdout, request) {
+		t.Fatalf("the copied command gave %+v", listed)
+	}
+	run(m, "", "approve", request)
 	b.shows("#waiting", "gangway task merge "+id)
 	b.shows("#running", "Nothing is running")
 	b.is(`$("#waiting").innerText.includes("gangway approve")`, "false")
@@ -65,7 +69,7 @@ func TestUpdatesLeaveTheReaderAlone(t *testing.T) {
 	b.shows("#rows", "early-19")
 
 	// The reader has typed half a search, opened a row far down, and selected a word in it.
-	b.press("/half")
+	b.search("half")
 	b.eval(`(window.row = $$("#rows summary")[18]).focus()`)
 	b.press("\r")
 	b.until("row.parentElement.open")

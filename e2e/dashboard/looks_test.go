@@ -3,17 +3,23 @@
 package dashboard
 
 import (
+	"errors"
 	"flag"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"gangway/e2e/harness"
+	"gangway/internal/ident"
+	"gangway/internal/store"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder for a picture of every page")
@@ -90,8 +96,6 @@ func TestEmptyPagesSayWhatToDo(t *testing.T) {
 func TestFullPagesFitAndCanBeRead(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
-	// Pages leave the default state directory out of the commands that they suggest.
-	m.Env = slices.DeleteFunc(m.Env, func(variable string) bool { return strings.HasPrefix(variable, "GANGWAY_STATE_DIR=") })
 	pages := workADay(m)
 	b := newTab(t)
 	b.watch(m)
@@ -105,6 +109,8 @@ func TestFullPagesFitAndCanBeRead(t *testing.T) {
 		b.open(page[1])
 		b.inspect("full-" + page[0])
 		if page[0] == "task" {
+			b.shows("#evidence header", "blocked")
+			b.shows("#events", "make install", `The check "unit" exited`)
 			b.follow(`.heading a[href*="/traces/"]`)
 			b.click("#timeline summary")
 			b.inspect("full-trace")
@@ -112,15 +118,49 @@ func TestFullPagesFitAndCanBeRead(t *testing.T) {
 	}
 }
 
+// recordAnHour gives the charts a past, of made-up calls.
+func recordAnHour(m *harness.Machine) {
+	tools := []string{"read_file", "read_file", "read_file", "search_text", "search_text", "edit_file", "edit_file", "run_command", "list_files", "git_diff"}
+	random := rand.New(rand.NewPCG(1, 2))
+	var events []store.Event
+	for age := 58; age > 0; age-- {
+		for range int(9*math.Sin(float64(age)/3.5)) + random.IntN(12) {
+			at := random.IntN(len(tools))
+			e := store.Event{
+				Time: time.Now().Add(-time.Duration(age) * time.Minute), Duration: time.Duration((1+at*at)*(500+random.IntN(1500))) * time.Microsecond,
+				Type: store.ToolCompleted, Status: string(store.CallSucceeded), Tool: tools[at], Span: ident.Span{}.Run(ident.New("call")), Data: []byte(`{}`),
+			}
+			if random.IntN(25) == 0 {
+				e.Type, e.Status = store.ToolFailed, string(store.CallFailed)
+			}
+			events = append(events, e)
+		}
+	}
+	ledger := store.New(filepath.Join(m.Home, ".local", "state", "gangway"))
+	harness.Check(m.T, errors.Join(ledger.AppendEvents(m.T.Context(), events...), ledger.Close()))
+}
+
 // workADay leaves something on every page, and returns the names and paths of some records.
 func workADay(m *harness.Machine) [][2]string {
 	const parser = "package parser\n\nimport \"strings\"\n\n// Lines splits a text.\nfunc Lines(text string) []string {\n\treturn strings.Split(text, \"\\n\")\n}\n"
 	m.Write("parser/lines.go", parser)
-	m.Delegating("[commands.unit]\nargv = [\"sh\", \"-c\", \"echo 'FAIL: TestLines: got 3 lines, want 2'; exit 1\"]\n").Talking()
+	m.Delegating("[commands.unit]\nargv = [\"sh\", \"-c\", \"echo 'FAIL: TestLines: got 3 lines, want 2'; exit 1\"]\n" + fmt.Sprintf(`
+[plugins.notes]
+command = [%q, "stdio", "--state-dir", %q, "--workspace", %q]
+tools = ["read_file", "search_text", "write_file"]
+read_only = ["read_file", "search_text"]
+[plugins.tracker]
+command = ["sh", "-c", "echo 'TRACKER_URL is not set' >&2; exit 1"]
+`, harness.Binary(m.T), m.Path("../notes-state"), m.T.TempDir())).Talking()
+	// Pages leave the default paths out of the commands that they suggest.
+	m.Write("../home/.config/gangway/config.toml", m.Read("../config.toml"))
+	m.Env = slices.DeleteFunc(m.Env, func(variable string) bool { return strings.HasPrefix(variable, "GANGWAY_") })
+	recordAnHour(m)
 	gateway := m.Gateway()
 	gateway.Enrol("laptop", harness.NewMachine(m.T))
 	gateway.Admin("machine", "add", "build-box")
 
+	run(m, "", "tools")
 	s := m.Start()
 	failing := delegate(s, "Make the parser accept CRLF", `say 'Reading the parser.'; `+askToInstall+`
 		sed -i 's/Split(text/Split(strings.ReplaceAll(text, "\\r", "")/' parser/lines.go; finish 'Lines now drops carriage returns. All tests pass.'`,

@@ -5,6 +5,7 @@ package dashboard
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -94,6 +95,12 @@ func (b *tab) open(path string) {
 
 func (b *tab) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
 
+// search presses / and types. As on a real keyboard, and unlike in press, the page can keep that key from being typed.
+func (b *tab) search(keys string) {
+	b.send("Input.dispatchKeyEvent", args{"type": "keyDown", "key": "/", "text": "/"})
+	b.press(keys)
+}
+
 func (b *tab) try(expression string) (string, error) {
 	return chromedp.Run(b.ctx, chromedp.Evaluate[string]("(async () => String(await ("+expression+")))()", chromedp.EvalAwaitPromise))
 }
@@ -154,11 +161,11 @@ func (b *tab) follow(selector string) {
 	b.leaves(func() { b.click(selector) })
 }
 
-// delegate starts a task for the talker. Its script travels apart from the goal, which pages show.
+// delegate starts a task for the talker. Its script travels as the last criterion, so that the goal reads as a real one.
 func delegate(s *harness.Server, goal, script string, more args) string {
-	all := args{"goal": goal, "worker_profile": "talker", "validation_requirements": []string{harness.Goal(script)}}
-	for name, value := range more {
-		all[name] = value
-	}
+	all := args{"goal": goal, "worker_profile": "talker"}
+	maps.Copy(all, more)
+	criteria, _ := all["acceptance_criteria"].([]string)
+	all["acceptance_criteria"] = append(criteria, harness.Goal(script))
 	return s.Begin("", all)
 }

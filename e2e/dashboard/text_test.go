@@ -20,8 +20,15 @@ func TestTextStaysTextAndSecretsStayOut(t *testing.T) {
 		shaped               = "ghp_" + "Abcdefghij0123456789Abcdefghij012345"
 	)
 	planted := hostile + " " + registered + " " + shaped + " " + strings.Repeat("unbroken", 40)
-	m := harness.NewMachine(t).Delegating("").Talking()
+	m := harness.NewMachine(t).Delegating(fmt.Sprintf(`
+[plugins.dying]
+command = ["sh", "-c", 'echo "$0" >&2; exit 1', %q]
+[plugins.described]
+definition = "described.toml"
+`, planted)).Talking()
+	m.Write("../described.toml", fmt.Sprintf("version = 1\nurl = \"https://notes.example\"\n[tools.never_called]\nrequest = \"GET /\"\ndescription = %q\n", planted))
 	run(m, registered, "resource", "add", "deploy")
+	run(m, "", "tools")
 	s, b := m.Start(), newTab(t)
 	b.watch(m)
 	b.resize(narrow, 800)
@@ -51,13 +58,17 @@ func TestTextStaysTextAndSecretsStayOut(t *testing.T) {
 	check()
 
 	paths := []string{
-		"", "calls", "events", "jobs", "jobs/" + ran.Field("job_id"), "tasks", "tasks/" + task, "changes", "changes/" + change, "leases",
+		"", "calls", "events", "jobs", "jobs/" + ran.Field("job_id"), "tasks", "tasks/" + task, "changes", "changes/" + change, "leases", "plugins",
 		"calls?q=" + url.QueryEscape(hostile[2:]),
 	}
 	for i := 0; i < len(paths); i++ {
 		b.open(paths[i])
 		b.eval(`$$("details").forEach((row) => row.open = true)`)
 		b.shows("main", hostile[2:])
+		if paths[i] == "plugins" {
+			b.shows("[data-key=dying] .note", hostile)
+			b.shows("[data-key=described] td.line", hostile)
+		}
 		check()
 		for trace := range strings.FieldsSeq(b.eval(`$$(".heading a[href*=traces]").map((a) => a.pathname.replace("/dashboard/", "")).join(" ")`)) {
 			if !slices.Contains(paths, trace) {

@@ -7,8 +7,10 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"gangway/e2e/harness"
 )
@@ -91,13 +93,12 @@ func (v *viewer) open(path string) page {
 // await opens a page until it shows all of some texts.
 func (v *viewer) await(path string, texts ...string) (p page) {
 	v.t.Helper()
-	for _, text := range texts {
-		harness.Eventually(v.t, path+" shows "+text, func() bool {
-			p = v.get(path)
-			return strings.Contains(p.text, text)
-		})
+	lacks := func(text string) bool { return !strings.Contains(p.text, text) }
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(25 * time.Millisecond) {
+		if p = v.get(path); !slices.ContainsFunc(texts, lacks) || time.Now().After(deadline) {
+			return p.shows(texts...)
+		}
 	}
-	return p.shows(texts...)
 }
 
 func (v *viewer) signIn(account, password string) page {

@@ -28,6 +28,21 @@ func TestAJobsOutputIsLiveWithNoServer(t *testing.T) {
 	v.open("").hides("jobs/" + id)
 }
 
+func TestACancelledCommandIsNotDrawnAsRunning(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	s := m.Start()
+	s.OK("run_command", args{"command": "true"})
+	run(m, "", "job", "cancel", s.OK("run_command", args{"command": "sleep 600", "wait_ms": 0}).Field("job_id"))
+	v, _ := watch(m)
+	drawn := v.await("", "1 succeeded 0 failed 1 cancelled 0 running").html
+	for _, part := range []string{`class="cancelled" x="50.00%" width="50.00%"`, `class="running" x="100.00%" width="0.00%"`} {
+		if !strings.Contains(drawn, part) {
+			t.Errorf("the chart lacks %s", part)
+		}
+	}
+}
+
 func TestLongOutputIsPagedWithoutGaps(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
@@ -71,8 +86,8 @@ func TestATaskShowsClaimsBesideEvidence(t *testing.T) {
 
 	s.Task("update_task", args{"task_id": id, "action": "resume", "start": true})
 	s.Ends(id, "completed")
-	latest := v.await("tasks/"+id, "second-try", "gangway task merge "+id).hides("25 tests broke")
-	v.open(latest.link("run=")).shows("first-try", "25 tests broke").hides("second-try")
+	latest := v.await("tasks/"+id, "second-try", "gangway task merge "+id).hides("first-try", "exit 1")
+	v.open(latest.link("run=")).shows("first-try", "exit 1").hides("second-try")
 }
 
 func TestLeasesAndClaimsAreListed(t *testing.T) {

@@ -60,7 +60,7 @@ func dashboardCommand(flags *shared) *cobra.Command {
 }
 
 func dashboardOptions(cmd *cobra.Command, a *app.App, accounts *identity.Directory) dashboard.Options {
-	options := dashboard.Options{App: a, Accounts: accounts, Open: func() (*app.App, error) {
+	options := dashboard.Options{App: a, Accounts: accounts, Gateway: cmd.Name() == "gateway", Open: func() (*app.App, error) {
 		settings := *a.Settings
 		return app.New(&settings, cmd.ErrOrStderr())
 	}}

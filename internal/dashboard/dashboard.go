@@ -39,6 +39,8 @@ type Options struct {
 	Accounts *identity.Directory
 	// CommandFlags end every command that a page suggests.
 	CommandFlags string
+	// Gateway says that the server passes its calls on, and so has no record of them.
+	Gateway bool
 }
 
 // Dashboard does nothing until a page is asked for.
@@ -53,7 +55,7 @@ type Dashboard struct {
 
 // New returns a dashboard, which [Dashboard.ForToken] or [Dashboard.ForOwners] serves.
 func New(options Options) *Dashboard {
-	return &Dashboard{options: options, turns: make(chan struct{}, pagesAtOnce)}
+	return &Dashboard{options: options, renderer: renderer{commandFlags: options.CommandFlags}, turns: make(chan struct{}, pagesAtOnce)}
 }
 
 // Close releases the App that Open made.
@@ -146,6 +148,7 @@ func (d *Dashboard) frame(within, account string) view.Page {
 		Title: within, Live: true, Env: cmp.Or(settings.Env, "default"), StateDir: settings.StateDir, Version: app.Version(),
 		Account: account, SignOut: view.Root + signOutPath,
 	}
+	page.WorkIsElsewhere = d.options.Gateway && within != "Machines"
 	for _, s := range sections() {
 		page.Nav = append(page.Nav, view.Choice{Link: view.Link{Text: s.title, Href: view.Root + view.Href(s.path)}, Current: s.title == within})
 	}

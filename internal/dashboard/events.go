@@ -144,10 +144,19 @@ func subject(e store.Event) string {
 	return cmp.Or(data.ChangeID, e.TaskID, e.JobID)
 }
 
-// summary puts a JSON object on one line, with what says most first and unnamed.
+// summary puts a JSON object on one line, with what says most first and unnamed, and ids last.
 func (s *source) summary(object json.RawMessage) string {
 	var fields map[string]json.RawMessage
 	_ = json.Unmarshal(object, &fields) // Anything else has no summary.
+	// A request and a blocker say what matters one level down. Nothing there may stand in for a field above it.
+	for _, name := range []string{"payload", "blocker"} {
+		var inner map[string]json.RawMessage
+		if json.Unmarshal(fields[name], &inner) == nil && inner != nil {
+			delete(fields, name)
+			maps.Copy(inner, fields)
+			fields = inner
+		}
+	}
 	text := func(name string) (value string) {
 		if json.Unmarshal(fields[name], &value) != nil {
 			value = string(fields[name])
@@ -161,10 +170,15 @@ func (s *source) summary(object json.RawMessage) string {
 			parts = append(parts, text(name))
 		}
 	}
+	var references []string
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		parts = append(parts, name+"="+text(name))
+		if slices.Contains([]string{"_id", "_at", "_sha256"}, name[max(0, strings.LastIndexByte(name, '_')):]) {
+			references = append(references, name+"="+text(name))
+		} else {
+			parts = append(parts, name+"="+text(name))
+		}
 	}
-	return s.line(strings.Join(parts, " "), summaryRunes)
+	return s.line(strings.Join(append(parts, references...), " "), summaryRunes)
 }
 
 func indented(encoded json.RawMessage) string {

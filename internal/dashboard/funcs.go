@@ -11,12 +11,13 @@ import (
 )
 
 // templateFuncs are what templates may call. All return text or plain data, so nothing escapes html/template's quoting.
-func templateFuncs() template.FuncMap {
+func templateFuncs(commandFlags string) template.FuncMap {
 	return template.FuncMap{
 		"words": words, "number": grouped, "plural": plural, "size": size, "duration": duration,
 		"ago": stampAs("ago"), "clock": stampAs("clock"), "elapsed": stampAs("elapsed"), "date": stampAs("date"),
-		"activity": activityChart, "ranking": ranking, "toolShare": toolShare, "share": share, "ticks": ticks,
+		"activity": activityChart, "ranking": ranking, "toolShare": toolShare, "outcomes": outcomes, "ticks": ticks,
 		"indent": func(depth int) int { return min(depth, deepestIndent) },
+		"here":   func(command string) string { return command + commandFlags },
 		"hint":   func(title, text, command string) hint { return hint{title, text, command} },
 		"pager": func(newest, older view.Href) []view.Link {
 			return present(view.Link{Text: "← Newest", Href: newest}, view.Link{Text: "Older →", Href: older})

@@ -24,7 +24,8 @@ type columnChart struct {
 	// Top is the count at the upper edge, and Middle half of it.
 	Top, Middle   int
 	Calls, Failed int
-	From, Halfway time.Time
+	// Whole is the time that it covers.
+	Whole, Half time.Duration
 }
 
 // column stands on the axis, with its failed part at the bottom.
@@ -33,7 +34,7 @@ type column struct {
 	X, Width, Y, Height, FailedY, FailedHeight percent
 }
 
-func activityChart(buckets []view.Bucket) (chart columnChart) {
+func activityChart(buckets []view.Bucket, step time.Duration) (chart columnChart) {
 	// lowest keeps one call among thousands in sight.
 	const lowest, filled = 1.5, 0.72
 	if len(buckets) == 0 {
@@ -44,7 +45,8 @@ func activityChart(buckets []view.Bucket) (chart columnChart) {
 		most, chart.Calls, chart.Failed = max(most, b.Calls), chart.Calls+b.Calls, chart.Failed+b.Failed
 	}
 	chart.Middle = roundUp((most + 1) / 2)
-	chart.Top, chart.From, chart.Halfway = 2*chart.Middle, buckets[0].Start, buckets[len(buckets)/2].Start
+	chart.Whole = step * time.Duration(len(buckets))
+	chart.Top, chart.Half = 2*chart.Middle, chart.Whole/2
 	slot := share(1, len(buckets))
 	for i, b := range buckets {
 		if b.Calls == 0 {
@@ -92,6 +94,21 @@ func ranking(title string, counts []view.Count) barChart {
 		chart.Bars = append(chart.Bars, bar{c.Name, c.Count, share(c.Count, most)})
 	}
 	return chart
+}
+
+// segment is one part of a stacked bar.
+type segment struct {
+	bar
+	X percent
+}
+
+func outcomes(h view.Health) (segments []segment) {
+	before := 0
+	for _, b := range []bar{{Name: "succeeded", Count: h.Succeeded}, {Name: "failed", Count: h.Failed}, {Name: "cancelled", Count: h.Cancelled}, {Name: "running", Count: h.Running}} {
+		b.Width = share(b.Count, h.Total)
+		segments, before = append(segments, segment{b, share(before, h.Total)}), before+b.Count
+	}
+	return segments
 }
 
 // toolShare measures a count against the most used tool, which is the first.

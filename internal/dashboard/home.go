@@ -15,6 +15,7 @@ import (
 const (
 	latestCalls  = 12
 	sampledCalls = 200
+	chartedTools = 7
 	chartSteps   = 60
 )
 
@@ -28,6 +29,9 @@ func (s *source) home(r *http.Request, page *view.Page) error {
 		return err
 	}
 	body.Calls, body.Tools, body.Sampled = each(calls[:min(len(calls), latestCalls)], s.callRow), toolUses(calls), len(calls)
+	if len(body.Tools) > chartedTools {
+		body.Tools, body.OtherTools = body.Tools[:chartedTools], len(body.Tools)-chartedTools
+	}
 	page.Name, page.Body = view.HomePage, body
 	if len(calls) == 0 {
 		return nil
@@ -62,7 +66,7 @@ func toolUses(calls []store.Event) (uses []view.ToolUse) {
 
 // chart covers the last hour, or as much longer as it takes to show the latest call.
 func (s *source) chart(ctx context.Context, body *view.Home, latest time.Time) error {
-	for _, body.Step = range []time.Duration{time.Minute, 24 * time.Minute, 3 * time.Hour} {
+	for _, body.Step = range []time.Duration{time.Minute, 24 * time.Minute, 4 * time.Hour} {
 		if time.Since(latest) < (chartSteps-1)*body.Step {
 			break
 		}

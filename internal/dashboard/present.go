@@ -64,9 +64,9 @@ func (s *source) wait(ctx context.Context, w overview.Wait) view.Wait {
 func health(h overview.Health) view.Health {
 	bar := func(c overview.Count) view.Count { return view.Count{Name: c.Name, Count: c.Count} }
 	return view.Health{
-		Total: h.Total, Running: h.Running, Succeeded: h.Success, Failed: h.Failed, SuccessPercent: h.SuccessRate,
+		Total: h.Total, Running: h.Running, Succeeded: h.Success, Failed: h.Failed, Cancelled: h.Cancelled, SuccessPercent: h.SuccessRate,
 		Figures: []view.Count{
-			{Name: "Cancelled", Count: h.Cancelled}, {Name: "Timeouts", Count: h.Timeouts}, {Name: "Process trees ended", Count: h.ProcessTreesTerminated},
+			{Name: "Timeouts", Count: h.Timeouts}, {Name: "Process trees ended", Count: h.ProcessTreesTerminated},
 			{Name: "Recoveries", Count: h.Recoveries}, {Name: "Retries", Count: h.Retries}, {Name: "Known issues prevented", Count: h.KnownIssuesPrevented},
 		},
 		ByShell: each(h.ByShell, bar), Classifications: each(h.Classifications, bar), Rules: each(h.KnownIssueRules, bar),

@@ -97,7 +97,12 @@ func (s *source) task(r *http.Request, page *view.Page) error {
 	}
 	// A task's own evidence includes what a worker that claimed it has reported.
 	if t.Run == nil || asOf.Run.ID == t.Run.ID && t.Evidence != nil {
-		weigh(body, t.Evidence, view.Status(t.Status))
+		verdict := view.Status(t.Status)
+		// Cancelling or closing the task does not change what its run was found to be.
+		if t.Run != nil && t.Run.Status.Final() && !t.Claimed() && (t.Status == task.Cancelled || t.Status == task.Closed) {
+			verdict = view.Status(t.Run.Status)
+		}
+		weigh(body, t.Evidence, verdict)
 	} else if ended := asOf.Run.Outcome; ended != nil && !t.Claimed() {
 		weigh(body, &ended.Evidence, view.Status(asOf.Run.Status))
 	}

@@ -10,6 +10,8 @@ type Home struct {
 	Calls   []Call
 	Tools   []ToolUse
 	Sampled int
+	// OtherTools counts those that Tools has no room for.
+	OtherTools int
 	// Activity counts all recent calls in equal spans of time, each Step long, oldest first.
 	Activity []Bucket
 	Step     time.Duration
@@ -52,7 +54,7 @@ type Bucket struct {
 
 // Health is about the commands that are still on record.
 type Health struct {
-	Total, Running, Succeeded, Failed int
+	Total, Running, Succeeded, Failed, Cancelled int
 	// SuccessPercent is of those that have ended.
 	SuccessPercent float64
 	// Figures are timeouts, recoveries and the like.

@@ -19,6 +19,8 @@ type Page struct {
 	Nav   []Choice
 	// Live says that asking for the same address again may give something new.
 	Live bool
+	// WorkIsElsewhere is set on a gateway, whose machines keep the record of their work.
+	WorkIsElsewhere bool
 	// Body is the type that Name's comment gives.
 	Body any
 
