@@ -112,7 +112,9 @@ func Load(flags Flags) (*Settings, error) {
 		return nil, err
 	}
 	settings.Rules = doc.rules(append(places.reserved(), settings.StateDir, workspace.WorkEntry(settings.StateDir), doc.path))
-	return settings, settings.chooseWorkspaces(flags.Workspaces, flags.Project, doc, places)
+	err = settings.chooseWorkspaces(flags.Workspaces, flags.Project, doc, places)
+	settings.guardPlugins()
+	return settings, err
 }
 
 func (f Flags) check() error {

@@ -95,6 +95,7 @@ func probes() []probe {
 		{"sandbox", policy.Agent, examination.sandbox},
 		{"command", policy.Agent, examination.commands},
 		{"worker", policy.Agent, examination.workers},
+		{"plugin", policy.Full, examination.plugins},
 		{"key", policy.Full, examination.keys},
 		{"resource", policy.Full, examination.resources},
 		{"browser", policy.Full, examination.browser},

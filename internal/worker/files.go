@@ -72,11 +72,11 @@ func (r *Registry) readable(e *entry) []string {
 
 // misled reports whether a link that a caller could have made leads path out of the callers' reach.
 func (r *Registry) misled(path string) bool {
-	if r.callerMayWrite(workspace.RealPath(path)) {
+	if r.settings.CallerMayWrite(workspace.RealPath(path)) {
 		return false
 	}
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if r.callerMayWrite(workspace.RealPath(filepath.Dir(path))) {
+		if r.settings.CallerMayWrite(workspace.RealPath(filepath.Dir(path))) {
 			return true
 		}
 	}
@@ -97,7 +97,7 @@ func (r *Registry) showable(folder string) (paths []string) {
 	holdsPrivate := func(dir string) bool {
 		return slices.ContainsFunc(private, func(path string) bool { return path != "" && holds(dir, workspace.RealPath(path)) })
 	}
-	if !holdsPrivate(resolved) && !r.callerMayWrite(resolved) {
+	if !holdsPrivate(resolved) && !r.settings.CallerMayWrite(resolved) {
 		return []string{folder}
 	}
 	// Its subfolders may be other projects, or hold what a workspace's rules hide.
@@ -156,7 +156,7 @@ func (r *Registry) files() (settings, scripts []string) {
 func (r *Registry) Exposed() (paths []string) {
 	settings, scripts := r.files()
 	for _, path := range slices.Concat(settings, scripts) {
-		if r.callerMayWrite(path) && !slices.Contains(paths, path) {
+		if r.settings.CallerMayWrite(path) && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -167,19 +167,8 @@ func (r *Registry) Exposed() (paths []string) {
 // choose what the next server runs, and with which of the owner's logins.
 func (r *Registry) Guard(rules workspace.Rules) workspace.Rules {
 	settings, scripts := r.files()
-	rules.Reserved = slices.Concat(rules.Reserved, settings)
-	rules.Configured = slices.Concat(rules.Configured, scripts)
 	for _, e := range r.entries {
 		rules.Configured = slices.Concat(rules.Configured, e.namedPaths(), e.Readable, e.LoginFiles)
 	}
-	// A pattern also holds in a task's worktree, and so at its merge.
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
-	for _, path := range slices.Concat(settings, scripts) {
-		for _, w := range r.settings.Workspaces {
-			if name, inside := workspace.Within(workspace.RealPath(w.Dir), workspace.RealPath(path)); inside {
-				rules.Protected = append(slices.Clip(rules.Protected), "/"+literal.Replace(name))
-			}
-		}
-	}
-	return rules
+	return r.settings.Guard(rules, settings, scripts)
 }

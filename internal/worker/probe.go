@@ -78,7 +78,7 @@ func (r *Registry) examine(ctx context.Context, e *entry, s *Summary) {
 	}
 	// This runs outside the sandbox. A script may also take any call for work,
 	// and an interpreter's version is not its script's.
-	if e.Manifest != nil || r.callerMayWrite(s.Program) || slices.ContainsFunc(e.namedPaths(), isRegular) {
+	if e.Manifest != nil || r.settings.CallerMayWrite(s.Program) || slices.ContainsFunc(e.namedPaths(), isRegular) {
 		return
 	}
 	version, err := r.knownVersion(ctx, s.Program)

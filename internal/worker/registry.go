@@ -178,17 +178,7 @@ func (r *Registry) program(e *entry) (path string, found bool) {
 }
 
 func (r *Registry) pathVariable() string {
-	return "PATH=" + strings.Join(slices.DeleteFunc(slices.Clone(r.searchPath()), r.callerMayWrite), string(os.PathListSeparator))
-}
-
-// callerMayWrite reports whether a file tool or a sandboxed command may be able to change path.
-func (r *Registry) callerMayWrite(path string) bool {
-	folders := slices.Clone(r.settings.Sandbox.Write)
-	for _, w := range r.settings.Workspaces {
-		folders = append(folders, w.Dir)
-	}
-	resolved := workspace.RealPath(path)
-	return slices.ContainsFunc(folders, func(dir string) bool { return holds(dir, path) || holds(workspace.RealPath(dir), resolved) })
+	return "PATH=" + strings.Join(slices.DeleteFunc(slices.Clone(r.searchPath()), r.settings.CallerMayWrite), string(os.PathListSeparator))
 }
 
 func holds(dir, path string) bool {
