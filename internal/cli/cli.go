@@ -16,6 +16,7 @@ import (
 	"gangway/internal/charset"
 	"gangway/internal/config"
 	"gangway/internal/fault"
+	"gangway/internal/platform/proc"
 	"gangway/internal/platform/sandbox"
 	"gangway/internal/tool"
 )
@@ -36,6 +37,9 @@ type shared struct {
 func Main() int {
 	if len(os.Args) == 2 && os.Args[1] == sandbox.EnterCommand {
 		return enterSandbox()
+	}
+	if len(os.Args) > 2 && os.Args[1] == proc.KeepCommand {
+		return proc.Keep(os.Args[2:])
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
