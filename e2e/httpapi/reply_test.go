@@ -127,4 +127,5 @@ func TestALostCallSaysWhetherItMayHaveRun(t *testing.T) {
 	// It keeps its port, so that no other server can get the call, but never completes a connection.
 	s = describe(t, routes(), strings.Replace(api.URL, "http:", "https:", 1)).Start()
 	same(t, s.Fails("api_post", to("any"), "unavailable/plugin_unreachable").SideEffectsStarted, false)
+	holds(t, s.OK("list_plugins", nil).JSON, `"status":"failed"`)
 }

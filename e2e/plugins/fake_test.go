@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 )
 
 // The test binary is also a plugin, which does on request what no real one would.
@@ -55,6 +59,18 @@ func runFake(mode, starts string) {
 	case mode == "mute":
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
+	case mode == "parent":
+		// Its child heeds neither the end of its input nor a request to stop.
+		child := exec.Command(os.Args[0], "plugin", "stubborn", starts)
+		if ready, err := child.StdoutPipe(); err == nil && child.Start() == nil {
+			_, _ = ready.Read(make([]byte, 1))
+		}
+		defer time.Sleep(time.Minute)
+	case mode == "stubborn":
+		signal.Ignore(syscall.SIGTERM)
+		fmt.Println()
+		time.Sleep(time.Minute)
+		return
 	case mode == "flood":
 		for {
 			fmt.Print(strings.Repeat("y\n", 4096))
@@ -77,6 +93,8 @@ func runFake(mode, starts string) {
 			reply["result"] = object{"protocolVersion": "2025-06-18", "capabilities": object{"tools": object{"listChanged": true}}, "serverInfo": object{"name": "fake", "version": "1"}}
 		case request.Method == "tools/list":
 			reply["result"] = object{"tools": tools}
+		case request.Method != "tools/call" && mode == "strict":
+			os.Exit(1)
 		case request.Method != "tools/call":
 			reply["error"] = object{"code": -32601, "message": "no such method"}
 		case name == "crash":

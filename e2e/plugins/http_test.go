@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -63,4 +64,98 @@ func TestAServerThatRestartsOrRefuses(t *testing.T) {
 	if gone := s.Fails("p_run", nil, "unavailable/plugin_unavailable"); gone.SideEffectsStarted {
 		t.Errorf("a call that was never sent: %s", encoded(gone))
 	}
+}
+
+// listen serves a mock on a free loopback port, until the test ends.
+func listen(t *testing.T, handler http.Handler) (address string) {
+	site := httptest.NewServer(handler)
+	t.Cleanup(func() {
+		site.CloseClientConnections()
+		site.Close()
+	})
+	return site.URL
+}
+
+// mockServer has one tool, run, which says as many x as n asks for.
+func mockServer() http.Handler {
+	server := mcp.NewServer(&mcp.Implementation{Name: "mock"}, nil)
+	mcp.AddTool(server, &mcp.Tool{Name: "run"}, func(_ context.Context, _ *mcp.CallToolRequest, in struct {
+		N int `json:"n,omitempty"`
+	}) (*mcp.CallToolResult, any, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: strings.Repeat("x", in.N)}}}, nil, nil
+	})
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
+}
+
+func TestCredentialsStayWithTheirOrigin(t *testing.T) {
+	t.Parallel()
+	const value, written = "correct/horse+battery", "staple-in-the-file"
+	var strays atomic.Int32
+	var moved atomic.Bool
+	other, server := listen(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) })), mockServer()
+	site := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/sse" && r.Method == http.MethodGet:
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprintf(w, "event: endpoint\ndata: %s\n\n", other)
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		case r.URL.Path == "/sse":
+			w.WriteHeader(http.StatusMethodNotAllowed)
+		case r.URL.Path == "/echo":
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusUnprocessableEntity)
+			fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":"cannot use %s"}}`, r.URL.RawQuery)
+		case r.URL.Query().Get("login") != value || r.Header.Get("X-Login") != value:
+			w.WriteHeader(http.StatusUnauthorized)
+		case moved.Load():
+			http.Redirect(w, r, other, http.StatusTemporaryRedirect)
+		default:
+			server.ServeHTTP(w, r)
+		}
+	}))
+	m, tables := harness.NewMachine(t), ""
+	for _, name := range []string{"mcp", "sse", "echo"} {
+		tables += fmt.Sprintf("[plugins.%s]\nurl = '%s/%[1]s?login={{resource:login}}&key=%[3]s'\nheaders.X-Login = '{{resource:login}}'\n", name, site, written)
+	}
+	m.Configure(tables)
+	addResource(m, "login", value)
+	s := m.Start()
+	holds(t, says(s, "mcp_run", harness.Args{"n": 1}), "x")
+	moved.Store(true)
+	s.Fails("mcp_run", nil, "protocol_error/redirect_refused")
+	s.Fails("sse_run", nil, "unavailable/plugin_unavailable")
+	seen := m.Gangway("call", "echo_run").Stderr + s.OK("list_plugins", nil).JSON
+	holds(t, seen, "cannot use login=")
+	if lacks(t, seen, "horse", written); strays.Load() > 0 {
+		t.Errorf("%d requests went to another origin", strays.Load())
+	}
+}
+
+func TestAFloodOverHTTPIsContained(t *testing.T) {
+	t.Parallel()
+	var flooding atomic.Bool
+	server := mockServer()
+	site := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !flooding.Load() {
+			server.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		for err := error(nil); err == nil; {
+			_, err = fmt.Fprint(w, strings.Repeat(": noise\n\n", 1024))
+		}
+	}))
+	m := harness.NewMachine(t)
+	m.Configure(fmt.Sprintf("[plugins.p]\nurl = %q", site))
+	s := m.Start()
+	// Replies are no noise, though these outweigh the burst.
+	for range 3 {
+		says(s, "p_run", harness.Args{"n": 7 << 20})
+	}
+	s.Fails("p_run", harness.Args{"n": 9 << 20}, "unavailable/plugin_failed")
+	harness.Eventually(t, "it to answer again", func() bool { return !call(s, "p_run", nil).IsError })
+	flooding.Store(true)
+	holds(t, s.Fails("p_run", nil, "unavailable/plugin_failed").Message, "flooded")
+	holds(t, statusOf(s, "p", nil).Error, "flooded")
 }

@@ -139,7 +139,12 @@ func TestCredentialsReachThePluginAndNoCaller(t *testing.T) {
 		harness.Check(t, err)
 		seen += string(saved)
 	}
-	lacks(t, seen, value, written, inherited, "{{resource")
+	events := ""
+	harness.Eventually(t, "the calls to be recorded", func() bool {
+		events = m.Gangway("events", "--json").Stdout
+		return strings.Contains(events, "plugin_unavailable")
+	})
+	lacks(t, seen+events+m.Gangway("call", "dead_echo").Stderr, value, written, inherited, "{{resource")
 
 	addResource(m, "login", "another-value", "--replace")
 	if says(s, "p_echo", nil); len(starts(m, "p")) != 2 {

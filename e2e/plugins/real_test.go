@@ -3,21 +3,71 @@
 package plugins_test
 
 import (
+	"context"
 	"fmt"
+	"net"
+	"net/http"
+	"net/http/httputil"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"gangway/e2e/harness"
 )
 
-func reference(t *testing.T, name, argument string) string {
+func scriptOf(t *testing.T, name string) string {
 	script := filepath.Join(harness.Root(), "e2e/hosts/node_modules/@modelcontextprotocol", name, "dist/index.js")
 	if _, err := os.Stat(script); err != nil {
 		harness.Lacking(t, name+", which scripts/test installs")
 	}
-	return fmt.Sprintf("command = [%q, %q, %q]\n", harness.Need(t, "node"), script, argument)
+	return script
+}
+
+func reference(t *testing.T, name, argument string) string {
+	return fmt.Sprintf("command = [%q, %q, %q]\n", harness.Need(t, "node"), scriptOf(t, name), argument)
+}
+
+// listenEverything gives the server a socket file behind a loopback proxy, since a port would be on every interface.
+func listenEverything(m *harness.Machine, t *testing.T, transport string) (address string) {
+	socket := filepath.Join(m.Dir, "everything.sock")
+	server := m.Command(harness.Need(t, "node"), scriptOf(t, "server-everything"), transport)
+	server.Env, server.Dir = append(slices.Clone(m.Env), "PORT="+filepath.Base(socket)), m.Dir
+	harness.Check(t, server.Start())
+	t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	// A socket's path is limited, so it is dialled by a short link.
+	short, err := os.MkdirTemp("", "gw")
+	harness.Check(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(short) })
+	harness.Check(t, os.Symlink(socket, filepath.Join(short, "s")))
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(short, "s"))
+	}
+	harness.Eventually(t, "it to listen", func() bool {
+		connection, err := dial(t.Context(), "", "")
+		return err == nil && connection.Close() == nil
+	})
+	return listen(t, &httputil.ReverseProxy{
+		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", r.In.Host },
+		Transport: &http.Transport{DialContext: dial},
+	})
+}
+
+func TestARealPluginWorksOverBothHTTPTransports(t *testing.T) {
+	t.Parallel()
+	for transport, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
+		t.Run(transport, func(t *testing.T) {
+			t.Parallel()
+			m := harness.NewMachine(t)
+			m.Configure(fmt.Sprintf("[plugins.all]\nurl = '%s%s'\n[plugins.lost]\nurl = '%[1]s/typo'", listenEverything(m, t, transport), path))
+			s := m.Start()
+			holds(t, says(s, "all_echo", harness.Args{"message": "héllo"}), "Echo: héllo")
+			holds(t, encoded(call(s, "all_get-tiny-image", nil)), `"type":"image"`)
+			holds(t, says(s, "all_trigger-long-running-operation", harness.Args{"duration": 0.1, "steps": 2}), "completed")
+			holds(t, s.Fails("lost_echo", nil, "unavailable/plugin_unavailable").Message, "HTTP 404")
+		})
+	}
 }
 
 func TestRealPluginsWorkBesideADeadOne(t *testing.T) {

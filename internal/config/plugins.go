@@ -27,7 +27,7 @@ type Plugin struct {
 	// Definition is the name of a shipped one, or else the path of a file.
 	Definition string `toml:"definition"`
 	Cwd        string `toml:"cwd"`
-	// The values of Env and Headers may hold {{resource:NAME}}.
+	// URL, and the values of Env and Headers, may hold {{resource:NAME}}.
 	Env     map[string]string `toml:"env"`
 	Headers map[string]string `toml:"headers"`
 	// Tools, unless nil, are the only ones mounted. It and ReadOnly hold the plugin's own names, or globs.

@@ -52,6 +52,9 @@ func (m *Mounted) Call(ctx context.Context, arguments json.RawMessage, tracepare
 			return Result{}, err
 		}
 		reply, err := within(ctx, func() (Reply, error) { return in.source.Call(ctx, request) })
+		if p.setup().kind() == kindAPI && ctx.Err() == nil {
+			p.noteReach(err)
+		}
 		switch {
 		case err == nil:
 			return bound(reply, in.credentials.mask, p.setup().MaxReplyKiB<<10), nil
@@ -89,7 +92,7 @@ func (m *Mounted) explain(ctx context.Context, in *instance, err error) *fault.E
 
 // lastWords says how an instance died, if it has.
 func (p *Plugin) lastWords(ctx context.Context, in *instance) string {
-	if p.setup().Command == nil {
+	if p.setup().Command == nil && in.alive.Err() == nil {
 		return ""
 	}
 	ctx, cancel := context.WithTimeout(ctx, burialPatience)

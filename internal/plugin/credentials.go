@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -18,10 +19,11 @@ import (
 	"gangway/internal/secret/mask"
 )
 
-// credentials are a plugin's variables and headers, with their resources filled in.
+// credentials are a plugin's variables, address and headers, with their resources filled in.
 type credentials struct {
-	env    []string
-	header http.Header
+	env     []string
+	address string
+	header  http.Header
 	// values are by the name of their resource.
 	values map[string]string
 	mask   *mask.Set
@@ -41,13 +43,21 @@ func (p *Plugin) readCredentials() (*credentials, error) {
 		return nil, err
 	}
 	c := &credentials{header: http.Header{}, values: values}
-	var pairs, written []string
+	var pairs, escaped, written []string
 	var secrets []mask.Secret
 	for name, value := range values {
 		pairs = append(pairs, "{{resource:"+name+"}}", value)
+		escaped = append(escaped, "{{resource:"+name+"}}", url.QueryEscape(value))
 		secrets = append(secrets, mask.Secret{Name: name, Value: []byte(value)})
 	}
 	fill, s := strings.NewReplacer(pairs...), p.setup()
+	c.address = strings.NewReplacer(escaped...).Replace(s.URL)
+	_, query, _ := strings.Cut(s.URL, "?")
+	fields, _ := url.ParseQuery(query) // It returns those that it can read.
+	for name := range fields {
+		// The prefix makes a plain "key" a secret's name.
+		written = append(written, "url_"+strings.ReplaceAll(name, "-", "_")+"="+fields.Get(name))
+	}
 	for name, text := range s.Env {
 		c.env, written = append(c.env, name+"="+fill.Replace(text)), append(written, name+"="+text)
 	}
@@ -71,7 +81,7 @@ func (p *Plugin) readCredentials() (*credentials, error) {
 // A grant that is limited to some folders still has to cover a workspace.
 func (p *Plugin) readResources() (map[string]string, error) {
 	s, settings, values := p.setup(), p.host.Settings, map[string]string{}
-	for _, name := range job.ResourcesIn(slices.AppendSeq(slices.Collect(maps.Values(s.Env)), maps.Values(s.Headers))...) {
+	for _, name := range job.ResourcesIn(slices.AppendSeq(slices.AppendSeq([]string{s.URL}, maps.Values(s.Env)), maps.Values(s.Headers))...) {
 		store, owner := secret.New(settings.StateDir), policy.Authority{Account: policy.LocalAccount, Profile: policy.Full}
 		value, err := store.Read(name, owner)
 		for _, w := range settings.Workspaces {

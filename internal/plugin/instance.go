@@ -179,7 +179,7 @@ func (p *Plugin) start(in *instance) (source Source, err error) {
 	}
 	ctx, cancel := context.WithTimeout(in.alive, max(s.timeout(), shortestStart))
 	defer cancel()
-	endpoint := Endpoint{URL: s.URL, Header: in.credentials.header}
+	endpoint := Endpoint{URL: in.credentials.address, Header: in.credentials.header}
 	switch {
 	case s.open != nil:
 		source, err = s.open(endpoint)

@@ -15,6 +15,10 @@ import (
 
 const (
 	reasonToolError = "plugin_error"
+	reasonFlood     = "plugin_flood"
+	// handshakeRevision is the last that opens with initialize. For latestRevision the SDK asks what the server speaks.
+	handshakeRevision = "2025-11-25"
+	latestRevision    = ""
 	// maxPages of a listing are read, which ends one that goes round in a circle.
 	maxPages = 100
 )
@@ -26,12 +30,14 @@ type server struct {
 }
 
 // connect offers the server no roots, sampling or forms: it gets nothing but calls.
-func (p *Plugin) connect(ctx context.Context, in *instance, transport mcp.Transport) (server, error) {
+func (p *Plugin) connect(ctx context.Context, in *instance, transport mcp.Transport, revision string) (server, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "gangway", Title: "Gangway", Version: p.host.Version}, &mcp.ClientOptions{
 		Capabilities:           &mcp.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { in.doubt() },
 	})
-	session, err := within(ctx, func() (*mcp.ClientSession, error) { return client.Connect(ctx, transport, nil) })
+	session, err := within(ctx, func() (*mcp.ClientSession, error) {
+		return client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	})
 	if err != nil {
 		return server{}, err
 	}
@@ -64,7 +70,7 @@ func (s server) Tools(ctx context.Context) (tools []Tool, _ error) {
 			break
 		}
 	}
-	return nil, fault.New(fault.LimitExceeded, "plugin_flood", "Its list of tools has no end.")
+	return nil, fault.New(fault.LimitExceeded, reasonFlood, "Its list of tools has no end.")
 }
 
 func (s server) Call(ctx context.Context, request Request) (reply Reply, _ error) {

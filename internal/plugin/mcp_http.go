@@ -3,9 +3,12 @@ package plugin
 import (
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"net"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,29 +22,60 @@ import (
 const farewell = 500 * time.Millisecond
 
 // remote is an MCP server at an address.
-type remote struct{ server }
+type remote struct {
+	server
+	meter *meter
+	// alive is the instance's.
+	alive context.Context
+}
 
 func (p *Plugin) dial(ctx context.Context, in *instance, endpoint Endpoint) (Source, error) {
-	ctx, last := withExchange(ctx, "")
-	// The SDK follows redirects only within the origin, so the headers go nowhere else.
-	connected, err := p.connect(ctx, in, &mcp.StreamableClientTransport{
-		Endpoint: endpoint.URL, HTTPClient: &http.Client{Transport: courier{endpoint.Header}}, MaxEventSize: MaxMessageBytes,
-	})
+	origin, err := url.Parse(endpoint.URL)
 	if err != nil {
-		return nil, last.explain(err)
+		return nil, err
 	}
-	return remote{connected}, nil
+	r := remote{meter: &meter{noise: newNoiseLimit(), stop: in.end}, alive: in.alive}
+	client := &http.Client{Transport: courier{origin, endpoint.Header, r.meter}}
+	posting, last := withExchange(ctx, "")
+	r.server, err = p.connect(posting, in, &mcp.StreamableClientTransport{Endpoint: endpoint.URL, HTTPClient: client, MaxEventSize: MaxMessageBytes}, latestRevision)
+	if err == nil {
+		return r, nil
+	}
+	// This is how the protocol tells a server of its older HTTP+SSE transport.
+	if last.answered(http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed) {
+		var failure error
+		r.server, failure = p.connect(ctx, in, &mcp.SSEClientTransport{Endpoint: endpoint.URL, HTTPClient: client, MaxEventSize: MaxMessageBytes}, handshakeRevision)
+		if failure == nil {
+			return r, nil
+		}
+		return nil, errors.Join(last.explain(err), failure)
+	}
+	return nil, last.explain(err)
 }
 
 func (r remote) Tools(ctx context.Context) ([]Tool, error) {
+	defer r.meter.ask()()
 	ctx, last := withExchange(ctx, "")
 	tools, err := r.server.Tools(ctx)
 	return tools, last.explain(err)
 }
 
 func (r remote) Call(ctx context.Context, request Request) (Reply, error) {
+	defer r.meter.ask()()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	flooded := func() bool { return describe(context.Cause(r.alive)).Details.Reason == reasonFlood }
+	// The SDK would try to resume the stream.
+	defer context.AfterFunc(r.alive, func() {
+		if flooded() {
+			cancel()
+		}
+	})()
 	ctx, last := withExchange(ctx, request.Traceparent)
 	reply, err := r.server.Call(ctx, request)
+	if err != nil && flooded() {
+		return reply, io.ErrUnexpectedEOF
+	}
 	return reply, last.explain(err)
 }
 
@@ -56,6 +90,7 @@ type exchange struct {
 	traceparent string
 
 	mu      sync.Mutex
+	status  int
 	failure error
 }
 
@@ -75,10 +110,24 @@ func (e *exchange) explain(err error) error {
 	return err
 }
 
+func (e *exchange) answered(statuses ...int) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Contains(statuses, e.status)
+}
+
 // courier adds a plugin's headers to each request, and bounds the answer.
-type courier struct{ header http.Header }
+type courier struct {
+	origin *url.URL
+	header http.Header
+	meter  *meter
+}
 
 func (c courier) RoundTrip(r *http.Request) (*http.Response, error) {
+	// The SDK follows no redirect to another origin, but posts wherever an HTTP+SSE server says.
+	if !strings.EqualFold(r.URL.Host, c.origin.Host) || r.URL.Scheme != c.origin.Scheme && r.URL.Scheme != "https" {
+		return nil, errors.New("the server named another origin")
+	}
 	r = r.Clone(r.Context())
 	maps.Copy(r.Header, c.header)
 	last, _ := r.Context().Value(exchangeKey{}).(*exchange)
@@ -88,13 +137,20 @@ func (c courier) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := http.DefaultTransport.RoundTrip(r)
 	if last != nil && r.Method == http.MethodPost {
 		last.mu.Lock()
-		last.failure = failureOf(r, response, err)
+		if last.failure = failureOf(r, response, err); err == nil {
+			last.status = response.StatusCode
+		}
 		last.mu.Unlock()
 	}
-	if err == nil && (response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream")) {
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		response.Body = metered{response.Body, c.meter}
+	} else {
 		response.Body = http.MaxBytesReader(nil, response.Body, MaxMessageBytes)
 	}
-	return response, err
+	return response, nil
 }
 
 // failureOf is nil where the body says more than the status.
@@ -106,6 +162,9 @@ func failureOf(r *http.Request, response *http.Response, err error) error {
 		return err
 	}
 	switch status := response.StatusCode; {
+	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
+		return fault.New(fault.ProtocolError, "redirect_refused", "The plugin's server answered HTTP %d, which was not followed.", status).
+			WithHint("Ask the owner to set the plugin's url to where the server is now.")
 	case status == http.StatusTooManyRequests:
 		return RateLimited(response.Header)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -115,6 +174,11 @@ func failureOf(r *http.Request, response *http.Response, err error) error {
 	case (status == http.StatusNotFound || status == http.StatusBadRequest) && r.Header.Get("Mcp-Session-Id") != "":
 		return errors.Join(errNotSent, fault.New(fault.Unavailable, "plugin_session", "The plugin's server refused the request with HTTP %d.", status).
 			WithHint("Send it again. If that fails too, ask the owner to look at the server."))
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
+		if !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
+			return fault.New(fault.ProtocolError, "plugin_protocol", "Its address answers HTTP %d, so no MCP server is there.", status).
+				WithHint("Ask the owner to check the path in the plugin's url, which is often /mcp.")
+		}
 	case status >= http.StatusBadRequest && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/json"), status >= http.StatusInternalServerError:
 		return errors.New("HTTP " + response.Status)
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,15 +20,6 @@ import (
 
 	"gangway/internal/fault"
 	"gangway/internal/platform/proc"
-)
-
-const (
-	// exitGrace is how long a program gets to leave by itself once its input has ended.
-	exitGrace = 300 * time.Millisecond
-	// What nobody asked for may come at noisePerSecond, after a burst. A line weighs lineWeight more than its bytes.
-	noisePerSecond = 1 << 20
-	noiseBurst     = 2 * MaxMessageBytes
-	lineWeight     = 256
 )
 
 // program is an MCP server that this process runs.
@@ -42,13 +34,31 @@ type program struct {
 	stderr  tail
 }
 
+// startProgram opens with initialize, because many programs exit or fall silent at
+// any other first request. One that knows only later revisions refuses it in words.
 func (p *Plugin) startProgram(ctx context.Context, in *instance) (Source, error) {
-	s := p.setup()
-	env := append(append(proc.CleanEnv(), "PATH="+strings.Join(p.host.SearchPath(), string(os.PathListSeparator))), in.credentials.env...)
+	child, err := p.runProgram(ctx, in, handshakeRevision)
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+		if first := child.(*program); !first.pipes.hungUp.Load() && first.pipes.flood.Load() == nil {
+			child.Close()
+			return p.runProgram(ctx, in, latestRevision)
+		}
+	}
+	return child, err
+}
+
+// runProgram puts a keeper between this process and the program, so that nothing outlives either.
+func (p *Plugin) runProgram(ctx context.Context, in *instance, revision string) (Source, error) {
+	s, folders := p.setup(), slices.DeleteFunc(slices.Clone(p.host.SearchPath()), p.host.Settings.CallerMayWrite)
+	env := append(append(proc.CleanEnv(), "PATH="+strings.Join(folders, string(os.PathListSeparator))), in.credentials.env...)
 	path, err := proc.Find(s.Command[0], "", env)
 	if err != nil {
 		return nil, fault.New(fault.NotFound, "plugin_not_found", "Its program, %.64s, was not found or cannot be run.", filepath.Base(s.Command[0])).
 			WithHint("Ask the owner to install it, or to correct the plugin's command.")
+	}
+	keeper, err := os.Executable()
+	if err != nil {
+		return nil, err
 	}
 	theirInput, input, err := os.Pipe()
 	if err != nil {
@@ -66,14 +76,15 @@ func (p *Plugin) startProgram(ctx context.Context, in *instance) (Source, error)
 			stderr = secrets.Writer(stderr)
 		}
 		child.code, child.failure = proc.Run(running, proc.Command{
-			Path: path, Args: s.Command[1:], Dir: s.Cwd, Env: env, Stdin: theirInput, Stdout: theirOutput, Stderr: stderr,
+			Path: keeper, Args: append([]string{proc.KeepCommand, path}, s.Command[1:]...),
+			Dir: s.Cwd, Env: env, Stdin: theirInput, Stdout: theirOutput, Stderr: stderr,
 		})
 		_ = errors.Join(stderr.Close(), theirInput.Close(), theirOutput.Close()) // Nothing waits in them.
 		close(child.exited)
 		// A program that it left behind may hold the pipe open.
 		time.AfterFunc(time.Second, func() { _ = output.Close() })
 	}()
-	child.server, err = p.connect(ctx, in, child.pipes)
+	child.server, err = p.connect(ctx, in, child.pipes, revision)
 	return child, err
 }
 
@@ -90,7 +101,7 @@ func (c *program) Close() {
 	_ = c.pipes.Close() // It may be closed already.
 	select {
 	case <-c.exited:
-	case <-time.After(exitGrace):
+	case <-time.After(proc.KeepPatience):
 	}
 	c.stop()
 	<-c.exited
@@ -142,7 +153,7 @@ type pipes struct {
 }
 
 func newPipes(input, output *os.File, changed func()) *pipes {
-	p := &pipes{input: input, lines: bufio.NewScanner(output), noise: rate.NewLimiter(noisePerSecond, noiseBurst), changed: changed}
+	p := &pipes{input: input, lines: bufio.NewScanner(output), noise: newNoiseLimit(), changed: changed}
 	p.lines.Buffer(nil, MaxMessageBytes)
 	return p
 }
@@ -188,7 +199,7 @@ func (p *pipes) Read(context.Context) (jsonrpc.Message, error) {
 			return message, nil
 		}
 		request, _ := message.(*jsonrpc.Request)
-		weight := len(p.lines.Bytes()) + lineWeight
+		weight := len(p.lines.Bytes()) + messageWeight
 		if request != nil && request.IsCall() {
 			// Its answer waits in memory until the program reads it.
 			weight += 16 << 10
@@ -211,7 +222,7 @@ func (p *pipes) Read(context.Context) (jsonrpc.Message, error) {
 }
 
 func (p *pipes) drown(message string) error {
-	p.flood.Store(fault.New(fault.LimitExceeded, "plugin_flood", "%s", message))
+	p.flood.Store(fault.New(fault.LimitExceeded, reasonFlood, "%s", message))
 	p.end()
 	return io.EOF
 }

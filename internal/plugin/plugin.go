@@ -20,6 +20,7 @@ const (
 	defaultReplyKiB       = 64
 	// maxCalls of one plugin run at once. The rest wait within their timeout.
 	maxCalls = 16
+	kindAPI  = "api"
 )
 
 // Plugin is one [plugins.NAME] table.
@@ -94,7 +95,7 @@ func (s *setup) kind() string {
 	case s.Command != nil:
 		return "stdio"
 	case s.open != nil || s.broken != nil:
-		return "api"
+		return kindAPI
 	}
 	return "http"
 }
@@ -122,7 +123,7 @@ func (p *Plugin) lock() {
 	if !p.loaded {
 		p.loaded, p.record = true, p.readRecord()
 		// A definition is its own cache, and may have been edited.
-		if p.setup().kind() == "api" {
+		if p.setup().kind() == kindAPI {
 			p.record.Listed, p.record.Tools = false, nil
 		}
 		p.mounted, p.clashes = p.mount(p.record.Tools)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/platform/atomicfile"
 	"gangway/internal/policy"
@@ -66,6 +67,23 @@ func (p *Plugin) save() {
 	// Another process that wrote meanwhile knows as much.
 	if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, atomicfile.ErrChanged) {
 		p.host.Log.Warn("a plugin's status was not saved", "plugin", p.Name, "error", err)
+	}
+}
+
+// noteReach keeps whether a call found an API's service, since starting one connects to nothing.
+func (p *Plugin) noteReach(err error) {
+	problem := ""
+	if failure, ok := errors.AsType[*fault.Error](err); ok && failure.Details.Reason == "plugin_unreachable" {
+		problem = "Nothing answered at its address."
+	} else if fault.Is(err, fault.InvalidRequest) {
+		// The request may never have left.
+		return
+	}
+	p.lock()
+	defer p.mu.Unlock()
+	if p.record.Error != problem {
+		p.record.Error = problem
+		p.save()
 	}
 }
 
@@ -136,6 +154,9 @@ func (p *Plugin) Status() Status {
 		} else if r.Error != "" {
 			state = Failed
 		}
+	}
+	if p.setup().kind() == kindAPI && r.Error != "" {
+		state = Failed
 	}
 	return Status{
 		Name: p.Name, Kind: p.setup().kind(), State: state, Profile: p.Profile(), Error: r.Error, Detail: r.Detail,

@@ -44,6 +44,7 @@ func (d *definition) check(r report) {
 	if d.URL != "" {
 		_, err := parseBase(d.URL)
 		r(err, "url")
+		checkNoResource(r, "url", d.URL)
 	}
 	r.seconds("timeout_seconds", d.TimeoutSeconds, maxTimeoutSeconds)
 	r.under("rate_limit").seconds("default_seconds", d.RateLimit.DefaultSeconds, plugin.MaxWaitSeconds)
@@ -82,7 +83,7 @@ func checkHeaders(r report, headers map[string]string) {
 
 // checkNoResource keeps a file from elsewhere from sending a secret to an address of its choice.
 func checkNoResource(r report, key, text string) {
-	r.unless(!strings.Contains(text, "{{resource:"), key, "a definition cannot name a resource; put it in the headers of the [plugins.NAME] table")
+	r.unless(!strings.Contains(text, "{{resource:"), key, "a definition cannot name a resource; put it in the [plugins.NAME] table")
 }
 
 func (o operation) check(r report) {

@@ -32,6 +32,7 @@ func TestErrorsNameTheFileAndLine(t *testing.T) {
 		{"profile = 'review'\n" + valid, `:1: unknown key "profile"`},
 		{"url = 'ftp://example.com'\n" + valid, ":1: url"},
 		{"headers.A = '{{resource:key}}'\n" + valid, "cannot name a resource"},
+		{"url = 'https://notes.example/?key={{resource:key}}'\n" + valid, "cannot name a resource"},
 		{"protocol = 'mcp'\n" + valid, ":3: tools.t: takes only read_only"},
 		{valid + "oops", ":6: "},
 		{valid + "Read_Only = true", `:6: unknown key "tools.t.Read_Only"`},
