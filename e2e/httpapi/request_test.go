@@ -87,12 +87,13 @@ func TestBadValuesNeverLeave(t *testing.T) {
 
 func TestACredentialIsSentAndNeverShown(t *testing.T) {
 	t.Parallel()
-	const token = "planted-value-7731"
+	const token = "planted/value+7731"
 	api := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasSuffix(r.URL.Path, "refused") {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
-		fmt.Fprint(w, "saw ", r.Header.Get("Authorization"))
+		sent := r.Header.Get("Authorization")
+		fmt.Fprintln(w, "saw", sent, strings.ReplaceAll(sent, "/", `\/`), strings.ReplaceAll(sent, "+", `\u002B`))
 	})
 	m := describe(t, items, api.URL, "headers.Authorization = 'Bearer {{resource:key}}'")
 	add := m.Command(harness.Binary(t), "resource", "add", "key")
@@ -104,7 +105,7 @@ func TestACredentialIsSentAndNeverShown(t *testing.T) {
 		s.Fails("api_get", args{"id": "refused"}, "authentication_failed/plugin_credentials").Message,
 	} {
 		holds(t, shown, "saw Bearer ")
-		same(t, strings.Contains(shown, token), false)
+		same(t, strings.Contains(shown, "planted"), false)
 	}
 	header := api.expect(t, "GET /items/%7B%7Bresource%3Akey%7D%7D\nGET /items/refused")
 	same(t, header.Get("Authorization"), "Bearer "+token)

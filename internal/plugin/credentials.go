@@ -72,9 +72,21 @@ func (p *Plugin) readCredentials() (*credentials, error) {
 	// An owner may also write a secret into the file itself.
 	written = slices.DeleteFunc(written, func(entry string) bool { return job.ResourcesIn(entry) != nil })
 	if secrets = append(secrets, mask.InEnvironment(written)...); len(secrets) > 0 {
-		c.mask = mask.NewSet(secrets...)
+		c.mask = mask.NewSet(withJSONForms(secrets)...)
 	}
 	return c, nil
+}
+
+// withJSONForms adds the escapes that PHP, .NET and Go write beyond those that JSON needs, for a service that repeats a value.
+func withJSONForms(secrets []mask.Secret) []mask.Secret {
+	for _, s := range secrets {
+		for _, escapes := range [][]string{{"/", `\/`}, {"+", `\u002B`, "&", `\u0026`}, {"&", `\u0026`}} {
+			if form := strings.NewReplacer(escapes...).Replace(string(s.Value)); form != string(s.Value) {
+				secrets = append(secrets, mask.Secret{Name: s.Name, Value: []byte(form)})
+			}
+		}
+	}
+	return secrets
 }
 
 // readResources reads as the owner, who named them: no caller gets a value.
