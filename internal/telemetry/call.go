@@ -136,6 +136,7 @@ func (c *Call) End(outcome Outcome) {
 			kind, status, severity = store.ToolCancelled, store.CallCancelled, store.Info
 		case fault.Internal, fault.IntegrityError:
 			severity = store.Error
+		default:
 		}
 	}
 	p := c.event(kind, status, data)
