@@ -103,12 +103,7 @@ func (a *activity) followPage(session *devtools.Session) {
 			a.reach(a.main, parsed)
 		}
 	})
-	note(&a.mu, session, cdppage.FrameStoppedLoading, func(e cdppage.EventFrameStoppedLoading) {
-		if e.FrameID == a.main && a.navigations[a.main].stage == fetching {
-			a.counts.abandoned++
-		}
-		a.reach(e.FrameID, loaded)
-	})
+	note(&a.mu, session, cdppage.FrameStoppedLoading, a.stopped)
 	note(&a.mu, session, cdppage.FrameDetached, func(e cdppage.EventFrameDetached) { a.leave(e.FrameID, loaded) })
 	note(&a.mu, session, cdppage.WindowOpen, func(cdppage.EventWindowOpen) { a.counts.windows++ })
 	note(&a.mu, session, cdppage.FileChooserOpened, func(e cdppage.EventFileChooserOpened) {
@@ -117,8 +112,19 @@ func (a *activity) followPage(session *devtools.Session) {
 	})
 }
 
+func (a *activity) stopped(e cdppage.EventFrameStoppedLoading) {
+	if e.FrameID == a.main && a.navigations[a.main].stage == fetching {
+		a.counts.abandoned++
+	}
+	a.reach(e.FrameID, loaded)
+}
+
 func (a *activity) navigated(e cdppage.EventFrameNavigated) {
 	if e.Frame.ID == a.main {
+		// A page that comes back from the browser's cache is announced after its loading has stopped.
+		if e.Type == cdppage.NavigationTypeBackForwardCacheRestore && a.navigations[a.main].stage == loaded {
+			a.counts.abandoned--
+		}
 		a.counts.documents++
 		clear(a.transfers)
 		maps.DeleteFunc(a.navigations, func(frame cdp.FrameID, _ navigation) bool { return frame != a.main })

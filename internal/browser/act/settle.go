@@ -83,7 +83,7 @@ func (r *run) report(ctx context.Context) error {
 	now := r.activity.tally()
 	// The browser announces windows and downloads a moment after the page has.
 	_, err := r.await(ctx, r.atMost(afterglow), func() bool {
-		expectsNone := now.abandoned == r.counts.abandoned || r.Action == "dismiss_dialog"
+		expectsNone := now.abandoned <= r.counts.abandoned || r.Action == "dismiss_dialog"
 		return r.Downloads.count() > r.earlierDownloads || expectsNone && len(r.newTabs()) >= now.windows-r.counts.windows
 	})
 	r.NewTabs = r.newTabs()
