@@ -214,7 +214,24 @@ func TestAPasswordThatIsSentAtOnceIsNotRepeated(t *testing.T) {
 			t.Errorf("after %s, the address is %s", action, got.URL)
 		}
 	}
+	u.do("focus", args{"label": "Password"})
+	u.do("type", args{"value": "hunter-focused\n"})
 	u.waits(args{"url_contains": "?word=••••"})
+
+	shown := u.result("navigate", args{"url": strings.Replace(form, "//", "//ann:hunter@", 1)}).URL
+	if listed := d.tabs("ann:"); shown != strings.Replace(form, "//", "//ann:••••@", 1) || len(listed) != 1 || listed[0].URL != shown || listed[0].Title != "" {
+		t.Errorf("a login in the address shows as %s, and is listed as %+v", shown, listed)
+	}
+}
+
+func TestAFrameWithoutScriptsIsUsedAndGetsNoErrorsOfOurs(t *testing.T) {
+	u := oneWay(t).use(`<iframe sandbox srcdoc="<label><input type=checkbox>Box</label>"></iframe><button onclick="setTimeout(() => log('later'), 200)">Wait</button>` + logPage)
+	u.causes("check", args{"label": "Box"}, "checked")
+	u.do("click", args{"text": "Wait"})
+	u.sees("later")
+	if console := u.OK("browser_read", args{"tab_id": u.tab, "format": "console"}).Text; console != "" {
+		t.Errorf("the console has %s", console)
+	}
 }
 
 func TestAPressThatWouldLandElsewhereIsKeptFromThePage(t *testing.T) {

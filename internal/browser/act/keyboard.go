@@ -77,6 +77,9 @@ func (r *run) typeText(ctx context.Context) error {
 	case utf8.RuneCountInString(text) > maxTypedRunes:
 		return tooLongToType()
 	case !r.isSet():
+		if err := r.noteIfPassword(ctx, text); err != nil {
+			return err
+		}
 		return r.keys(ctx, typingEvents(text))
 	}
 	var c control
@@ -93,6 +96,15 @@ func (r *run) typeText(ctx context.Context) error {
 		return err
 	}
 	return r.sendForm(ctx, Target{Ref: c.element.Ref()})
+}
+
+// noteIfPassword masks text that goes to a focused password field, whose form may be sent before any snapshot sees it.
+func (r *run) noteIfPassword(ctx context.Context, text string) error {
+	found, err := r.search(ctx, "focusedPassword", Target{})
+	if len(found) > 0 {
+		r.page.NotePasswords(strings.TrimRight(text, "\r\n"))
+	}
+	return err
 }
 
 // valueOf is a field's value. A secret one is masked from now on.

@@ -37,6 +37,16 @@ func spellings(value string) []string {
 	return slices.DeleteFunc(slices.Compact(forms), func(form string) bool { return form == "" })
 }
 
+// WithoutPassword masks the password of an address that has a login in it.
+func WithoutPassword(address string) string {
+	scheme, rest, _ := strings.Cut(address, "://")
+	login, _, _ := strings.Cut(rest, "/")
+	if colon, at := strings.Index(login, ":"), strings.LastIndex(login, "@"); 0 <= colon && colon < at {
+		return scheme + "://" + rest[:colon+1] + dots + rest[at:]
+	}
+	return address
+}
+
 // secrets are the secret resources that were typed into any tab.
 type secrets struct {
 	mu    sync.Mutex

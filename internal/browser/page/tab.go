@@ -139,7 +139,7 @@ func (t *Tab) EachSession(watch func(*devtools.Session)) {
 func (t *Tab) URL() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.url
+	return WithoutPassword(t.url)
 }
 
 // Loading reports whether the browser shows the tab as busy.

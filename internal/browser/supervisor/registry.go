@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"gangway/internal/browser"
+	"gangway/internal/browser/page"
 	"gangway/internal/fault"
 )
 
@@ -139,14 +140,15 @@ func (s *Supervisor) noSuchTab(id string) *fault.Error {
 func (t *tab) info() browser.TabInfo {
 	s := t.browser.supervisor
 	s.mu.Lock()
-	title, url, mask := t.title, t.url, s.pages.Mask
+	title, url, mask := t.title, page.WithoutPassword(t.url), s.pages.Mask
 	if t.attached != nil {
 		mask = t.attached.Page.Mask
 	}
 	s.mu.Unlock()
 	// The browser calls a page that has no title by its address, partly unescaped, which no mask would know.
 	scheme, rest, _ := strings.Cut(url, "://")
-	if host, _, _ := strings.Cut(rest, "/"); title == url || strings.HasPrefix(strings.TrimPrefix(title, scheme+"://")+"/", host+"/") {
+	host, _, _ := strings.Cut(rest, "/")
+	if host = host[strings.LastIndex(host, "@")+1:]; title == url || strings.HasPrefix(strings.TrimPrefix(title, scheme+"://")+"/", host+"/") {
 		title = ""
 	}
 	return browser.TabInfo{ID: t.id, Title: clip(mask(title), maxTitle), URL: clip(mask(url), maxURL), Opener: t.opener}

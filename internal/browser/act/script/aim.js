@@ -53,7 +53,8 @@ function reaches(element, x, y) {
 export function nextFrame() {
   return new Promise((resolve) => {
     requestAnimationFrame(resolve);
-    setTimeout(resolve, 100);
+    // Where scripts are off, setTimeout never calls back, and puts an error in the page's console.
+    AbortSignal.timeout(100).addEventListener("abort", resolve);
   });
 }
 

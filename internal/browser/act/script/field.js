@@ -74,6 +74,12 @@ export function inspect(element) {
   };
 }
 
+/** The password field that has the keyboard, if one does. */
+export function focusedPassword() {
+  const element = focused();
+  return { elements: element && document.hasFocus() && isPassword(element) ? [idOf(element)] : [] };
+}
+
 /**
  * Gives an element the keyboard, and says whether it kept it.
  * @param {HTMLElement} element
