@@ -186,7 +186,7 @@ func TestDownloadsAreSavedInTheWorkspace(t *testing.T) {
 }
 
 func TestAFileThatTheBrowserWouldShowIsDownloadedToo(t *testing.T) {
-	eachWay(t, func(t *testing.T, d *driver) {
+	eachWay(t, func(_ *testing.T, d *driver) {
 		d.mux.HandleFunc("POST /invoice", func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Disposition", `inline; filename="May 1.pdf"`)
 			_, _ = io.WriteString(w, "%PDF-1.1")
