@@ -25,6 +25,7 @@ var layers = [][]string{
 	{"dispatch"},
 	{"tool"},
 	{"health", "overview"},
+	{"chat"},
 	{"task"},
 	{"advisor", "run", "worker"},
 	{"agent", "approval", "browser", "change", "confine", "content", "daemon", "desktop", "git", "hostconfig", "job", "lease", "patch", "pdf", "plugin", "project", "search", "shell", "secret", "telemetry", "upload", "worktree"},

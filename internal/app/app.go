@@ -16,6 +16,7 @@ import (
 	"gangway/internal/approval"
 	"gangway/internal/browser"
 	"gangway/internal/change"
+	"gangway/internal/chat"
 	"gangway/internal/config"
 	"gangway/internal/confine"
 	"gangway/internal/daemon"
@@ -58,6 +59,7 @@ type App struct {
 	Approvals  *approval.Desk
 	Overview   *overview.Reader
 	Browser    *browser.Client
+	Chat       *chat.Engine
 	Plugins    *plugin.Host
 	Dispatcher *dispatch.Dispatcher
 	Server     *daemon.Server
@@ -118,6 +120,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Settings: settings, Ledger: a.Ledger, Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Log: a.Log,
 		Workers: a.Workers, Advisor: advisor.New(settings.Advisor, a.Resources, a.Log), Leases: a.Leases, Runner: &run.Engine{StateDir: settings.StateDir, Jobs: a.Jobs},
 	}
+	a.Chat = chat.New(a.Tasks)
 	a.Approvals = approval.New(a.Ledger.Identity(), time.Duration(settings.Approval.WaitSeconds)*time.Second, time.Duration(settings.Approval.ExpirySeconds)*time.Second)
 	a.Jobs.Recorder, a.Journal.Recorder, a.Leases.Recorder, a.Tasks.Recorder, a.Approvals.Recorder = a.Recorder, a.Recorder, a.Recorder, a.Recorder, a.Recorder
 	a.Overview = &overview.Reader{Ledger: a.Ledger, Recorder: a.Recorder, Jobs: a.Jobs, Tasks: a.Tasks, Leases: a.Leases, Approvals: a.Approvals}

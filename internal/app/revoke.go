@@ -50,7 +50,7 @@ func (a *App) stopWork(ctx context.Context, chosen func(account, callID string) 
 			failures = errors.Join(failures, err)
 		}
 	}
-	return errors.Join(tasksFailure, failures, a.Leases.DropClaims(ctx, chosen))
+	return errors.Join(tasksFailure, failures, a.Chat.StopWork(chosen), a.Leases.DropClaims(ctx, chosen))
 }
 
 // accounts tells dispatch of the changes that other processes make to this

@@ -10,6 +10,7 @@ import (
 	"gangway/internal/tools/admin"
 	"gangway/internal/tools/agents"
 	"gangway/internal/tools/browser"
+	"gangway/internal/tools/chat"
 	"gangway/internal/tools/context"
 	desktoptools "gangway/internal/tools/desktop"
 	"gangway/internal/tools/files"
@@ -34,6 +35,7 @@ func (a *App) registerTools() {
 	a.Dispatcher.Register(agents.ToolsFor(a.Settings.TaskRole, a.Tasks)...)
 	a.Dispatcher.Register(browser.Tools(a.Browser, a.Journal)...)
 	a.Dispatcher.Register(desktoptools.Tools(desktop.New(a.Settings.StateDir, a.Browser))...)
+	a.Dispatcher.Register(chat.Tools(a.Chat)...)
 	a.Dispatcher.Register(telemetry.Tools(a.Overview)...)
 	a.Dispatcher.Register(admin.Tools(a.Resources, a.Server)...)
 }

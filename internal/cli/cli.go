@@ -88,6 +88,7 @@ func newRoot(flags *shared) *cobra.Command {
 		superviseCommand(),
 		superviseBrowserCommand(),
 		ringCommand(),
+		chatCourierCommand(),
 		jobCommand(flags),
 		taskCommand(flags),
 		approveCommand(flags),

@@ -164,6 +164,9 @@ func taskDefinition(t task.Task) string {
 	if t.Run != nil {
 		facts.add("Agent", t.Run.WorkerProfile)
 	}
+	if t.Assignment != nil {
+		facts.add("Chat agent", t.Assignment.Agent)
+	}
 	if t.Pending() != nil {
 		facts.WriteString(t.Pending().Payload.Describe())
 	}

@@ -15,7 +15,7 @@ import (
 
 // Toolsets lists the toolsets that can be turned on.
 func Toolsets() []string {
-	return append(defaultToolsets(), "agents", "browser", "desktop", "telemetry", "admin")
+	return append(defaultToolsets(), "agents", "browser", "desktop", "chat", "telemetry", "admin")
 }
 
 func defaultToolsets() []string { return []string{"files", "git", "jobs", "context"} }
@@ -126,6 +126,7 @@ func (d *document) checkValues() error {
 	d.Sandbox.check(check)
 	d.Uploads.check(check)
 	d.Browser.check(check)
+	d.Chat.check(check)
 	d.Advisor.check(check)
 	d.Agents.check(check)
 	d.Approval.check(check)

@@ -39,6 +39,7 @@ type File struct {
 	Jobs       Jobs                 `toml:"jobs"`
 	Agents     Agents               `toml:"agents"`
 	Browser    Browser              `toml:"browser"`
+	Chat       Chat                 `toml:"chat"`
 	Approval   Approval             `toml:"approval"`
 	Advisor    Advisor              `toml:"advisor"`
 	Serve      Serve                `toml:"serve"`
@@ -115,6 +116,7 @@ func emptyDocument(path string) *document {
 		Jobs:      Jobs{MaxPlans: 8, MaxCommands: 16, CommandSlotSeconds: 20, DraftSeconds: 24 * 60 * 60},
 		Agents:    defaultAgents(),
 		Browser:   defaultBrowser(),
+		Chat:      defaultChat(),
 		Approval:  defaultApproval(),
 		OAuth:     DefaultOAuth(),
 		Serve:     defaultServe(),

@@ -59,6 +59,7 @@ type Settings struct {
 	Approval    Approval
 	Uploads     Uploads
 	Browser     Browser
+	Chat        Chat
 	Undo        Undo
 	Jobs        Jobs
 	Agents      Agents
@@ -99,6 +100,7 @@ func Load(flags Flags) (*Settings, error) {
 	settings.Browser = doc.browser(places)
 	settings.Plugins = doc.plugins(places)
 	settings.Approval = doc.Approval
+	settings.Chat = doc.Chat
 	settings.Service = doc.service(places)
 	settings.takeRole(flags, doc)
 	settings.StateDir = cmp.Or(

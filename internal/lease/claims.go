@@ -15,13 +15,16 @@ import (
 // MaxClaims is for one account.
 const MaxClaims = 300
 
+// UntilReleased is the lifetime of a claim that time does not end.
+const UntilReleased time.Duration = 0
+
 // Claim is a worker's word that it is changing a path. It stops no write.
 type Claim struct {
 	// Path is relative to the workspace, and covers all that is below it.
 	Path string `json:"path"`
 	// Holder is empty if the caller does not cover it.
 	Holder    string    `json:"holder,omitempty"`
-	ExpiresAt time.Time `json:"expires_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	// Stale says that the server which made it has died.
 	Stale bool `json:"stale,omitempty"`
 }
@@ -30,12 +33,14 @@ type Claim struct {
 type Claimant struct {
 	View   *workspace.View
 	Holder string
+	// Shared says that the holder is the same worker under every account.
+	Shared bool
 	CallID string
 	Covers func(policy.Authority) bool
 }
 
 func (c Claimant) holds(claim store.Lease) bool {
-	return claim.Holder == c.Holder && claim.Account == c.View.Caller().Account && c.Covers(claim.Authority)
+	return claim.Holder == c.Holder && (c.Shared || claim.Account == c.View.Caller().Account) && c.Covers(claim.Authority)
 }
 
 // Claim takes or renews all of paths, or none if another holder's claim overlaps one.
@@ -67,7 +72,10 @@ func (l *Leases) Claim(ctx context.Context, by Claimant, paths []workspace.Path,
 		if count > MaxClaims {
 			return fault.New(fault.LimitExceeded, "too_many_claims", "An account may hold %d claims.", MaxClaims).WithHint("Claim folders instead of their files, or release some.")
 		}
-		expiry := time.Now().Add(lifetime)
+		var expiry time.Time
+		if lifetime != UntilReleased {
+			expiry = time.Now().Add(lifetime)
+		}
 		for _, p := range wanted {
 			claim := store.Lease{Advisory: true, Path: p.Abs, Holder: by.Holder, CallID: by.CallID, BootID: l.Recorder.BootID(), Authority: by.View.Authority(p), ExpiresAt: expiry}
 			if _, err := e.add(claim); err != nil {
@@ -83,7 +91,11 @@ func claimed(p workspace.Path, claim store.Lease, by Claimant) error {
 	if by.Covers(claim.Authority) {
 		holder = claim.Holder
 	}
-	return fault.New(fault.Conflict, "path_claimed", "%q overlaps a claim of %s, until %s. Nothing was claimed.", p, holder, claim.ExpiresAt.UTC().Format(time.RFC3339)).
+	until := "it is released"
+	if !claim.ExpiresAt.IsZero() {
+		until = claim.ExpiresAt.UTC().Format(time.RFC3339)
+	}
+	return fault.New(fault.Conflict, "path_claimed", "%q overlaps a claim of %s, until %s. Nothing was claimed.", p, holder, until).
 		WithHint("Work on other paths, or wait for the release. If the claim is yours, send its holder.").WithPath(p.String())
 }
 

@@ -51,6 +51,8 @@ func (t Task) leftUncommitted() bool {
 
 func (t Task) awaited() string {
 	switch {
+	case t.Assigned():
+		return t.assignedHint()
 	case t.Run == nil:
 		return ""
 	case t.Run.Status == run.WaitingForApproval:
@@ -64,6 +66,9 @@ func (t Task) awaited() string {
 }
 
 func (t Task) remedy() string {
+	if t.Assignment != nil {
+		return `Give it to a chat agent again with assign_agent_task, or call update_task "cancel".`
+	}
 	const resume = `update_task "resume" with start`
 	switch cmp.Or(t.Blocker, &run.Blocker{}).Reason {
 	case run.ReasonScopeConflict:

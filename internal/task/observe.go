@@ -173,7 +173,7 @@ func (e *Engine) stop(ctx context.Context, t *Task) error {
 		return e.Leases.Revoke(ctx, t.ID)
 	}
 	if !t.hasLiveRun() {
-		return nil
+		return e.freeAssignee(ctx, *t)
 	}
 	state, err := e.Runner.Cancel(ctx, t.ref())
 	if err == nil {

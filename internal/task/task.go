@@ -127,6 +127,8 @@ type Task struct {
 	SourceCheckpoint *Checkpoint  `json:"source_checkpoint,omitempty"`
 
 	Claim *Claim `json:"claim,omitempty"`
+	// Assignment is set on a chat agent's task, until a run takes it over.
+	Assignment *Assignment `json:"assignment,omitempty"`
 
 	// Receipt is that of the current revision.
 	Receipt Receipt `json:"receipt"`

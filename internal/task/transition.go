@@ -103,6 +103,9 @@ func (e *Engine) advance(ctx context.Context, by Actor, t *Task, s step) error {
 	if next.Status == Ready {
 		next.Claim = nil
 	}
+	if next.Run != nil {
+		next.Assignment = nil
+	}
 	next.stamp(by, s, t.Status)
 	next.Rested = t.Rested || next.Status != Ready && next.Status != Running
 	rows, err := next.rows()

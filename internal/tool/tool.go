@@ -29,6 +29,7 @@ const (
 	Agents    Toolset = "agents"
 	Desktop   Toolset = "desktop"
 	Browser   Toolset = "browser"
+	Chat      Toolset = "chat"
 	Admin     Toolset = "admin"
 	Telemetry Toolset = "telemetry"
 )

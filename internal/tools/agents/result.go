@@ -36,6 +36,7 @@ type shownTask struct {
 	Checkpoint       *object        `json:"checkpoint,omitempty"`
 	SourceCheckpoint *object        `json:"source_checkpoint,omitempty"`
 	AssigneeRole     string         `json:"assignee_role,omitempty"`
+	ChatAgent        string         `json:"chat_agent,omitempty"`
 	Abandoned        bool           `json:"abandoned,omitempty"`
 	Blocker          *run.Blocker   `json:"blocker,omitempty"`
 	Evidence         *shownEvidence `json:"evidence,omitempty"`
@@ -106,6 +107,9 @@ func (h handlers) report(ctx context.Context, _ *tool.Call, t task.Task) (taskRe
 		if result.Run = showRun(t.Run); result.Run.PendingRequest != nil {
 			result.Run.PendingRequest = h.advisedRequest(ctx, t)
 		}
+	}
+	if t.Assignment != nil {
+		result.Task.ChatAgent = t.Assignment.Agent
 	}
 	h.showClaim(&result, t)
 	return result, nil
