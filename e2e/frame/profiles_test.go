@@ -13,10 +13,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/e2e/harness"
+	"gangway/e2e/harness/a32mock"
 	"gangway/internal/fault"
 )
 
-const everyToolset = "files,git,jobs,context,agents,browser,desktop,telemetry,admin"
+const everyToolset = "files,git,jobs,context,agents,browser,desktop,chat,telemetry,admin"
 
 var profiles = []string{"review", "edit", "agent", "full"}
 
@@ -79,6 +80,18 @@ var everyTool = []struct {
 	{"browser_wait", "full", args{"tab_id": "t1", "load_state": "load"}},
 	{"runtime_snapshot", "review", args{}},
 	{"runtime_recent_events", "review", args{}},
+	{"register_agent", "full", args{"name": "ada", "role": "Tester", "tab_id": a32mock.FirstTab}},
+	{"list_agents", "full", args{}},
+	{"initialize_agent", "full", args{"name": "ada"}},
+	{"send_to_agent", "full", args{"name": "ada", "message": "Hello"}},
+	{"assign_agent_task", "full", args{"name": "ada", "objective": "Count"}},
+	{"read_agent_reply", "full", args{"name": "ada"}},
+	{"claim_agent_paths", "full", args{"name": "ada", "paths": []string{"file"}}},
+	{"list_agent_path_claims", "full", args{}},
+	{"release_agent_paths", "full", args{"name": "ada"}},
+	{"list_agent_tasks", "full", args{}},
+	{"complete_agent_task", "full", args{"name": "ada", "task_id": nil}},
+	{"unregister_agent", "full", args{"name": "ada"}},
 	{"generate_ssh_key_resource", "full", args{"name": "deploy"}},
 	{"list_local_resources", "full", args{}},
 	{"restart_server", "full", args{"dry_run": true}},
@@ -137,7 +150,9 @@ func machineForEveryTool(t *testing.T) *harness.Machine {
 	m.Git("add", ".")
 	m.Git("commit", "-m", "Start")
 	m.Write("inner/file", "")
-	return m.Delegating("").Talking()
+	tabs := a32mock.New(t)
+	tabs.OpenTab()
+	return m.Delegating(fmt.Sprintf("[chat]\nendpoint = %q\ncooldown_seconds = 0\nagent_cooldown_seconds = 0\n", tabs.URL)).Talking()
 }
 
 // tryEveryTool takes the caller's role and the machine's profile as places in profiles.
@@ -174,7 +189,7 @@ func tryEveryTool(s *harness.Server, role, profile int) {
 			delete(listed, c.name)
 			continue
 		}
-		if denial == "" && call["tab_id"] != nil { // e2e/browser has the real tabs.
+		if denial == "" && call["tab_id"] == "t1" { // e2e/browser has the real tabs.
 			s.Fails(c.name, call, "not_found/tab_not_found")
 			delete(listed, c.name)
 			continue

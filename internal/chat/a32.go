@@ -17,6 +17,7 @@ import (
 
 const (
 	maxAnswerBytes = 8 << 20
+	maxURLBytes    = 2 << 10
 	// defaultWaitSeconds stands in for a missing Retry-After.
 	defaultWaitSeconds = 300
 	// grace lets A3_2 report its own timeout first.
@@ -55,8 +56,8 @@ func (c *courier) send(ctx context.Context, text string) (answer, error) {
 		return answer{}, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if c.Traceparent != "" {
-		request.Header.Set("Traceparent", c.Traceparent)
+	if parent := c.Span.Traceparent(); parent != "" {
+		request.Header.Set("Traceparent", parent)
 	}
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
@@ -108,6 +109,9 @@ func (c *courier) interpret(response *http.Response, body []byte) (answer, error
 		return answer{}, fault.New(fault.LimitExceeded, "reply_limit", "The reply is larger than 8 MiB.").WithHint("Read it in the tab.").AfterSideEffects()
 	case said.AssistantMessage == nil:
 		return answer{}, fault.New(fault.ProtocolError, "bad_reply", "A3_2's answer holds no assistantMessage.").WithHint(lookFirst).AfterSideEffects()
+	}
+	if len(said.ConversationURL) > maxURLBytes {
+		said.ConversationURL = ""
 	}
 	return answer{text: said.AssistantMessage.Text, conversationURL: said.ConversationURL}, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"gangway/internal/fault"
 	"gangway/internal/lease"
+	"gangway/internal/policy"
 	"gangway/internal/task"
 )
 
@@ -36,10 +37,13 @@ type Agent struct {
 	MessageID   string    `json:"message_id,omitempty"`
 }
 
+// SameName ignores case, and how accents are composed.
+func SameName(a, b string) bool { return policy.Fold(a) == policy.Fold(b) }
+
 func (r *roster) find(name string) (*Agent, error) {
 	var names []string
 	for _, a := range r.Agents {
-		if strings.EqualFold(a.Name, name) {
+		if SameName(a.Name, name) {
 			return a, nil
 		}
 		names = append(names, a.Name)
@@ -137,7 +141,7 @@ func (e *Engine) withTask(ctx context.Context, r *roster, name string) (*Agent, 
 }
 
 func (a *Agent) taskAmong(assigned []task.Task) *task.Task {
-	if i := slices.IndexFunc(assigned, func(t task.Task) bool { return strings.EqualFold(t.Assignment.Agent, a.Name) }); i >= 0 {
+	if i := slices.IndexFunc(assigned, func(t task.Task) bool { return SameName(t.Assignment.Agent, a.Name) }); i >= 0 {
 		return &assigned[i]
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"gangway/internal/fault"
 	"gangway/internal/task"
@@ -58,10 +57,16 @@ func (e *Engine) Assign(ctx context.Context, by task.Actor, o Order) (t task.Tas
 		}
 		_, err = e.launch(ctx, by, r, a, func(m *Message) (err error) {
 			if t, err = e.record(ctx, by, o, w, earlier, task.Assignment{Agent: a.Name, WorkingPath: w.dir.Name, MessageID: m.ID}); err == nil {
-				m.TaskID, m.Text = t.ID, brief(*a, t)
+				m.TaskID, m.Text, m.Authority.Workspace = t.ID, brief(*a, t), t.Authority.Workspace
+				if t.CallID == by.CallID {
+					m.Span = t.Span.Child()
+				}
 			}
 			return err
 		})
+		if err != nil && open == nil && t.Assigned() {
+			return fault.From(err).WithHint("%s is assigned, and was not sent. Send the call again.", t.ID).AfterSideEffects()
+		}
 		return err
 	})
 	return t, err
@@ -118,6 +123,9 @@ func (e *Engine) plan(by task.Actor, o Order, earlier *task.Task) (w work, err e
 	if w.place, err = e.placeIn(by, o.Workspace, o.WorkingPath); err != nil {
 		return w, err
 	}
+	if err := w.checkFolder(); err != nil {
+		return w, err
+	}
 	read, readErr := resolve(w.view, w.dir.Abs, o.ReadScopes)
 	w.claims, err = resolve(w.view, w.dir.Abs, o.WriteScopes)
 	w.payload = task.Payload{Goal: o.Objective, AllowedScope: namesOf(w.claims), AcceptanceCriteria: o.AcceptanceCriteria}
@@ -161,7 +169,7 @@ func (w work) asks(t task.Task) bool {
 
 // told reports whether a task's brief has reached the agent's present tab, or is on its way there.
 func (e *Engine) told(a *Agent, t task.Task) bool {
-	m, err := e.dir.message(t.Assignment.MessageID)
+	m, err := e.message(t.Assignment.MessageID)
 	return err == nil && m.TabID == a.TabID && (m.Status == OK || !m.Status.Final())
 }
 
@@ -182,35 +190,33 @@ func (e *Engine) record(ctx context.Context, by task.Actor, o Order, w work, ear
 	return t, err
 }
 
-// Complete ends an agent's open task, which id must name. It may be repeated.
+// Complete ends an agent's open task, or cancels one that it left blocked or orphaned. It may be repeated.
 func (e *Engine) Complete(ctx context.Context, by task.Actor, name, id string, end task.Ending) (t task.Task, err error) {
 	err = e.dir.hold(ctx, func(r *roster) error {
-		a, open, err := e.withTask(ctx, r, name)
-		if err != nil {
-			return err
-		}
-		if open != nil && named(*open, id) {
-			t, err = e.Tasks.EndAssignment(ctx, by, refOf(open), end)
-			return err
-		}
-		ended, err := e.latest(ctx, func(t task.Task) bool { return named(t, id) && strings.EqualFold(t.Assignment.Agent, a.Name) })
+		found, err := e.latest(ctx, func(t task.Task) bool { return named(t, id) && SameName(t.Assignment.Agent, name) })
 		switch {
 		case err != nil:
-			return err
-		case ended == nil:
-			return notItsTask(a, id)
-		case ended.Status != end.Status:
-			return fault.New(fault.Conflict, "illegal_transition", "%s is already %s.", ended.ID, StatusOf(*ended)).
-				WithHint("A blocked task can be given again with assign_agent_task.")
+		case found == nil:
+			if _, err = r.find(name); err == nil {
+				err = notItsTask(name, id)
+			}
+		case found.Assigned():
+			t, err = e.Tasks.EndAssignment(ctx, by, refOf(found), end)
+		case found.Status == end.Status:
+			t = *found
+		case found.Status == task.Blocked && end.Status == task.Cancelled:
+			t, err = e.Tasks.Cancel(ctx, by, refOf(found), end.Summary)
+		default:
+			err = fault.New(fault.Conflict, "illegal_transition", "%s is already %s.", found.ID, StatusOf(*found)).
+				WithHint("A blocked or orphaned task can be cancelled, or given again with assign_agent_task.")
 		}
-		t = *ended
-		return nil
+		return err
 	})
 	return t, err
 }
 
-func notItsTask(a *Agent, id string) error {
-	return fault.New(fault.NotFound, "task_not_found", "%s has no open task %.64q.", a.Name, id).WithHint("list_agent_tasks shows who has what.")
+func notItsTask(agent, id string) error {
+	return fault.New(fault.NotFound, "task_not_found", "%.64s has no open task %.64q.", agent, id).WithHint("list_agent_tasks shows who has what.")
 }
 
 // StatusOf is a task's status, with assigned for running, and orphaned for blocked if its agent was unregistered.
@@ -226,12 +232,12 @@ func StatusOf(t task.Task) string {
 
 // Dispatch returns the message that carries a task's brief. Of an ended task it may be gone, and then has no status.
 func (e *Engine) Dispatch(t task.Task) Message {
-	m, err := e.dir.message(t.Assignment.MessageID)
+	m, err := e.message(t.Assignment.MessageID)
 	switch {
 	case err == nil:
 		return m
 	case t.Assigned():
-		return Message{Status: Failed, Error: fault.New(fault.ExecutionFailed, "interrupted", "There is no record that the task was sent.").WithHint(lookFirst)}
+		return Message{Status: Failed, Error: fault.New(fault.ExecutionFailed, reasonInterrupted, "There is no record that the task was sent.").WithHint(lookFirst)}
 	}
 	return Message{}
 }

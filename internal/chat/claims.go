@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gangway/internal/fault"
@@ -28,6 +29,15 @@ func (e *Engine) placeIn(by task.Actor, alias, workingPath string) (place, error
 		return place{}, err
 	}
 	return place{view, dirs[0]}, nil
+}
+
+// checkFolder keeps a mistyped working path from being sent to an agent.
+func (p place) checkFolder() error {
+	_, info, err := p.view.Existing(p.dir.Abs)
+	if err == nil && !info.IsDir() {
+		return fault.New(fault.InvalidRequest, "not_a_directory", "%q is a file.", p.dir).WithHint("Send a folder as working_path.").WithPath(p.dir.String())
+	}
+	return err
 }
 
 func (e *Engine) placeOf(by task.Actor, t task.Task) (place, error) {
@@ -71,7 +81,14 @@ func (e *Engine) claimant(by task.Actor, view *workspace.View, agent string) lea
 	}
 }
 
+// claim refuses what nobody may change now: an agent's edits during an in-place run would count as that run's.
 func (e *Engine) claim(ctx context.Context, by lease.Claimant, paths []workspace.Path) error {
+	view := by.View.ForManyChecks()
+	for _, p := range paths {
+		if err := view.CheckWritableWorkspace(p); err != nil {
+			return err
+		}
+	}
 	err := e.Tasks.Leases.Claim(ctx, by, paths, lease.UntilReleased)
 	if err != nil && fault.From(err).Details.Reason == "path_claimed" {
 		return fault.From(err).WithHint("Work on other paths, or wait for the release. list_agent_path_claims shows all claims.")
@@ -89,17 +106,44 @@ type Paths struct {
 	Names     []string
 }
 
-// Claim takes all of the paths for an agent, or none. It returns them as the workspace names them.
-func (e *Engine) Claim(ctx context.Context, by task.Actor, p Paths) (claimed []string, err error) {
+// Claim takes all of the paths for an agent, or none. It returns them as the
+// workspace names them, and the open tasks of other workers that may change them.
+func (e *Engine) Claim(ctx context.Context, by task.Actor, p Paths) (claimed []string, overlaps []task.Overlap, err error) {
+	if len(p.Names) == 0 {
+		return nil, nil, fault.New(fault.InvalidRequest, "missing_argument", "A claim needs paths.").WithHint(`Send "." for the whole folder.`)
+	}
 	err = e.withPaths(ctx, by, p, func(holder lease.Claimant, paths []workspace.Path) error {
-		claimed = namesOf(paths)
+		claimed, overlaps = namesOf(paths), e.tasksOver(ctx, holder.View, paths)
 		return e.claim(ctx, holder, paths)
 	})
-	return claimed, err
+	return claimed, overlaps, err
+}
+
+// Overlaps lists the open tasks of other workers that may change what an agent's task may.
+func (e *Engine) Overlaps(ctx context.Context, by task.Actor, t task.Task) []task.Overlap {
+	from, err := e.placeOf(by, t)
+	if err != nil {
+		return nil
+	}
+	paths, _ := resolve(from.view, t.Authority.Workspace, t.Payload.AllowedScope) // The task stands without the notice.
+	return e.tasksOver(ctx, from.view, paths)
+}
+
+// tasksOver leaves out the tasks that chat agents have, for which their claims speak.
+func (e *Engine) tasksOver(ctx context.Context, view *workspace.View, paths []workspace.Path) []task.Overlap {
+	// A claim stands without the notice.
+	overlaps, _ := e.Tasks.TasksOver(ctx, view, paths)
+	assigned, _ := e.Tasks.Assigned(ctx)
+	return slices.DeleteFunc(overlaps, func(o task.Overlap) bool {
+		return slices.ContainsFunc(assigned, func(t task.Task) bool { return t.ID == o.TaskID })
+	})
 }
 
 // Release ends an agent's claims at or below the paths, or with none named all, and counts them.
 func (e *Engine) Release(ctx context.Context, by task.Actor, p Paths) (released int, err error) {
+	if p.Names == nil && p.Workspace != "" {
+		p.Names = []string{"."}
+	}
 	err = e.withPaths(ctx, by, p, func(holder lease.Claimant, paths []workspace.Path) (err error) {
 		if p.Names == nil {
 			released, err = e.Tasks.Leases.UnclaimAll(ctx, holder.Holder)
@@ -118,7 +162,7 @@ func (e *Engine) withPaths(ctx context.Context, by task.Actor, p Paths, act func
 		switch {
 		case err != nil:
 		case p.TaskID != "" && (open == nil || !named(*open, p.TaskID)):
-			err = notItsTask(a, p.TaskID)
+			err = notItsTask(a.Name, p.TaskID)
 		case open != nil && p.Workspace == "":
 			from, err = e.placeOf(by, *open)
 		default:

@@ -16,7 +16,7 @@ import (
 // CourierCommand is the hidden command that runs [Carry].
 const CourierCommand = "chat-courier"
 
-// lookEvery is how soon a courier that waits for its turn sees that it is not wanted.
+// lookEvery is how soon a wait notices what another process has done.
 const lookEvery = 200 * time.Millisecond
 
 // courier is a process that carries one message. A reply takes longer than a
@@ -47,6 +47,7 @@ func Carry(ctx context.Context, stateDir, id string) error {
 	if err != nil {
 		c.Status, c.Error = Failed, fault.From(err)
 	}
+	c.EndedAt = time.Now().UTC()
 	return errors.Join(err, c.record())
 }
 
@@ -112,7 +113,7 @@ func (c *courier) addressee(r *roster) *Agent {
 
 func (c *courier) checkWanted(ctx context.Context, a *Agent) error {
 	withdrawn := func(why string) error {
-		return fault.New(fault.Cancelled, "message_withdrawn", "The message was not sent, because %s.", why).WithHint("Send it again if it is still wanted.")
+		return fault.New(fault.Cancelled, reasonWithdrawn, "The message was not sent, because %s.", why).WithHint("Send it again if it is still wanted.")
 	}
 	if a == nil {
 		return withdrawn("its agent was rebound or unregistered")

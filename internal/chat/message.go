@@ -14,6 +14,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/platform/proc"
+	"gangway/internal/policy"
 	"gangway/internal/task"
 	"gangway/internal/telemetry"
 )
@@ -22,8 +23,10 @@ const (
 	messagesName    = "messages"
 	messagePrefix   = "msg"
 	maxMessageBytes = 64 << 10
+	// The failures that are no fault of A3_2's.
+	reasonInterrupted, reasonWithdrawn = "interrupted", "message_withdrawn"
 	// The files of a message. Only its courier writes the record, once it has started.
-	recordSuffix, lifelineSuffix, withdrawnSuffix = ".json", ".log", ".withdrawn"
+	recordSuffix, lifelineSuffix, withdrawnSuffix, heardSuffix = ".json", ".log", ".withdrawn", ".heard"
 )
 
 // Status is how far a message got.
@@ -54,17 +57,31 @@ type Message struct {
 	// Text is empty if the agent is only to be initialised.
 	Text string `json:"text,omitempty"`
 	// TaskID is set if the text is that task's brief.
-	TaskID      string      `json:"task_id,omitempty"`
-	Settings    config.Chat `json:"settings"`
-	Asker       task.Asker  `json:"asker"`
-	Traceparent string      `json:"traceparent,omitempty"`
+	TaskID    string           `json:"task_id,omitempty"`
+	Settings  config.Chat      `json:"settings"`
+	Authority policy.Authority `json:"authority"`
+	CallID    string           `json:"call_id"`
+	Span      ident.Span       `json:"span,omitzero"`
+	CreatedAt time.Time        `json:"created_at"`
 
-	Status Status `json:"status"`
+	Status  Status    `json:"status"`
+	EndedAt time.Time `json:"ended_at,omitzero"`
 	// Until is when a Cooldown or RateLimited ends, and Error why it Failed.
 	Until           time.Time    `json:"until,omitzero"`
 	Error           *fault.Error `json:"error,omitempty"`
 	Reply           string       `json:"reply,omitempty"`
 	ConversationURL string       `json:"conversation_url,omitempty"`
+}
+
+// Failure is the reason why a message has ended without the reply that it asked for, or else empty.
+func (m Message) Failure() string {
+	switch {
+	case m.Error != nil:
+		return m.Error.Details.Reason
+	case m.Status == OK, !m.Status.Final():
+		return ""
+	}
+	return string(m.Status)
 }
 
 func (f folder) file(id, suffix string) string { return f.path(messagesName, id+suffix) }
@@ -78,7 +95,7 @@ func (f folder) message(id string) (Message, error) {
 		return m, err
 	}
 	if !carried && !m.Status.Final() {
-		lost := fault.New(fault.ExecutionFailed, "interrupted", "The process that carried the message ended while it was %s.", m.Status).WithHint(lookFirst)
+		lost := fault.New(fault.ExecutionFailed, reasonInterrupted, "The process that carried the message ended while it was %s.", m.Status).WithHint(lookFirst)
 		if m.Status == Dispatching {
 			lost = lost.AfterSideEffects()
 		}
@@ -92,7 +109,7 @@ func (e *Engine) busy(a *Agent) bool {
 	if a.MessageID == "" {
 		return false
 	}
-	m, err := e.dir.message(a.MessageID)
+	m, err := e.message(a.MessageID)
 	return err == nil && !m.Status.Final() && m.TabID == a.TabID
 }
 
@@ -149,7 +166,8 @@ func (e *Engine) launch(ctx context.Context, by task.Actor, r *roster, a *Agent,
 	e.prune(ctx, r)
 	m := Message{
 		Version: formatVersion, ID: ident.New(messagePrefix), Agent: a.Name, Binding: a.Binding, TabID: a.TabID, Status: Pending,
-		Settings: e.Tasks.Settings.Chat, Asker: task.Asker{Account: by.Account, CallID: by.CallID}, Traceparent: telemetry.SpanFrom(ctx).Traceparent(),
+		Settings: e.Tasks.Settings.Chat, Authority: policy.Authority{Account: by.Account, Profile: by.Profile},
+		CallID: by.CallID, Span: telemetry.SpanFrom(ctx).Child(), CreatedAt: time.Now().UTC(),
 	}
 	binary, err := os.Executable()
 	if err != nil {
@@ -161,18 +179,23 @@ func (e *Engine) launch(ctx context.Context, by task.Actor, r *roster, a *Agent,
 	}
 	defer lifeline.Close()
 	if err := compose(&m); err != nil {
+		_ = errors.Join(lifeline.Close(), os.Remove(lifeline.Name())) // What stays is pruned.
 		return m, err
 	}
 	a.MessageID = m.ID
 	if err := errors.Join(writeJSON(e.dir.file(m.ID, recordSuffix), m), e.dir.save(r)); err != nil {
 		return m, err
 	}
+	e.emitStart(m)
 	courier, err := proc.Detach(binary, []string{CourierCommand, e.Tasks.Settings.StateDir, m.ID}, lifeline)
 	if err != nil {
 		return m, err
 	}
-	_ = courier.Input.Close()          // It reads nothing.
-	go func() { _ = courier.Wait() }() // Only so that it leaves no zombie.
+	_ = courier.Input.Close() // It reads nothing.
+	go func() {
+		_ = courier.Wait()     // Its record says how it ended.
+		_, _ = e.message(m.ID) // The trail hears of the end even if no caller looks.
+	}()
 	return m, nil
 }
 
@@ -214,9 +237,9 @@ func (e *Engine) Find(name, id string) (Message, error) {
 	}
 	m, err := Message{}, fs.ErrNotExist
 	if id = cmp.Or(id, a.MessageID); ident.Valid(messagePrefix, id) {
-		m, err = e.dir.message(id)
+		m, err = e.message(id)
 	}
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !strings.EqualFold(m.Agent, a.Name) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !SameName(m.Agent, a.Name) {
 		return Message{}, fault.New(fault.NotFound, "message_not_found", "%s has no such message.", a.Name).
 			WithHint("Send one with send_to_agent. Older messages are kept for a limited time.")
 	}
@@ -227,9 +250,9 @@ func (e *Engine) Find(name, id string) (Message, error) {
 func (e *Engine) Await(ctx context.Context, m Message, patience time.Duration) (_ Message, err error) {
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	for err == nil && !m.Status.Final() && waiting.Err() == nil {
-		pause(waiting, 25*time.Millisecond)
-		m, err = e.dir.message(m.ID)
+	for rest := 5 * time.Millisecond; err == nil && !m.Status.Final() && waiting.Err() == nil; rest = min(2*rest, lookEvery) {
+		pause(waiting, rest)
+		m, err = e.message(m.ID)
 	}
 	return m, err
 }
@@ -256,7 +279,7 @@ func (e *Engine) StopWork(chosen func(account, callID string) bool) (failures er
 		return nil //nolint:nilerr // No courier sends while the roster cannot be read.
 	}
 	for _, a := range r.Agents {
-		if m, err := e.dir.message(a.MessageID); err == nil && chosen(m.Asker.Account, m.Asker.CallID) {
+		if m, err := e.message(a.MessageID); err == nil && chosen(m.Authority.Account, m.CallID) {
 			failures = errors.Join(failures, e.Withdraw(m))
 		}
 	}

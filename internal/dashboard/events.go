@@ -35,7 +35,7 @@ func (s *source) calls(r *http.Request, page *view.Page) error {
 }
 
 func (s *source) events(r *http.Request, page *view.Page) error {
-	fields := []view.Field{choice("type", "Type", "tool", "job", "task", "run", "approval", "question", "lease", "change"), box("status", "Status"), box("account", "Account")}
+	fields := []view.Field{choice("type", "Type", "tool", "job", "task", "run", "dispatch", "approval", "question", "lease", "change"), box("status", "Status"), box("account", "Account")}
 	// Links set these.
 	for _, field := range []view.Field{choice("trace", "Trace", uncorrelated), box("call", "Call"), box("job", "Job"), box("task", "Task")} {
 		if field.Options != nil || r.URL.Query().Get(field.Name) != "" {

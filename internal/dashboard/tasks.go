@@ -46,7 +46,7 @@ func worker(t task.Task) string {
 	if t.Run != nil {
 		return cmp.Or(t.Run.WorkerProfile, t.WorkerProfile)
 	}
-	return t.WorkerProfile
+	return t.Worker()
 }
 
 func (s *source) taskRow(t task.Task) view.TaskRow {

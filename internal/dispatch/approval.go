@@ -27,7 +27,7 @@ func (a Approval) holdsCommands() bool {
 func (a Approval) holds(caller policy.Caller, t *tool.Tool) bool {
 	switch {
 	// Stopping a job and an advisory claim cannot do harm.
-	case !caller.Remote || t.Name == "cancel_job" || t.Name == "claim_paths":
+	case !caller.Remote || slices.Contains([]string{"cancel_job", "claim_paths", "claim_agent_paths", "release_agent_paths"}, t.Name):
 		return false
 	case t.Toolset == "browser":
 		return slices.Contains(a.Kinds, "browser")

@@ -15,7 +15,7 @@ import (
 // MaxClaims is for one account.
 const MaxClaims = 300
 
-// UntilReleased is the lifetime of a claim that time does not end.
+// UntilReleased is the lifetime of a claim that time does not end. Its holder outlives the server, so it never goes stale.
 const UntilReleased time.Duration = 0
 
 // Claim is a worker's word that it is changing a path. It stops no write.
@@ -73,11 +73,12 @@ func (l *Leases) Claim(ctx context.Context, by Claimant, paths []workspace.Path,
 			return fault.New(fault.LimitExceeded, "too_many_claims", "An account may hold %d claims.", MaxClaims).WithHint("Claim folders instead of their files, or release some.")
 		}
 		var expiry time.Time
+		var bootID string
 		if lifetime != UntilReleased {
-			expiry = time.Now().Add(lifetime)
+			expiry, bootID = time.Now().Add(lifetime), l.Recorder.BootID()
 		}
 		for _, p := range wanted {
-			claim := store.Lease{Advisory: true, Path: p.Abs, Holder: by.Holder, CallID: by.CallID, BootID: l.Recorder.BootID(), Authority: by.View.Authority(p), ExpiresAt: expiry}
+			claim := store.Lease{Advisory: true, Path: p.Abs, Holder: by.Holder, CallID: by.CallID, BootID: bootID, Authority: by.View.Authority(p), ExpiresAt: expiry}
 			if _, err := e.add(claim); err != nil {
 				return err
 			}

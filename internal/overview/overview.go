@@ -158,7 +158,7 @@ func (r *Reader) running(l live) (all []Work) {
 		if t.Status != task.Running && !t.Merge.UnderWay() || r.Tasks.Abandoned(t) {
 			continue
 		}
-		work := Work{Kind: "task", Item: taskItem(t), Worker: t.WorkerProfile}
+		work := Work{Kind: "task", Item: taskItem(t), Worker: t.Worker()}
 		switch {
 		case t.Merge.UnderWay():
 			work.Status = "merging"

@@ -10,6 +10,7 @@ import (
 	"gangway/internal/lease"
 	"gangway/internal/run"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/workspace"
 )
 
@@ -29,6 +30,14 @@ type Assignment struct {
 
 // Assigned reports whether a chat agent has the task now.
 func (t Task) Assigned() bool { return t.Status == Running && t.Assignment != nil }
+
+// Worker names who has the task: a chat agent, or else a worker profile.
+func (t Task) Worker() string {
+	if t.Assignment != nil {
+		return lease.ChatHolder(t.Assignment.Agent)
+	}
+	return t.WorkerProfile
+}
 
 func (t Task) assignedHint() string {
 	return fmt.Sprintf("The chat agent %s has it. Follow it with list_agent_tasks, and end it with complete_agent_task.", t.Assignment.Agent)
@@ -56,10 +65,6 @@ func (e *Engine) CheckAssignable(view *workspace.View, p Payload, correlationID 
 		return fault.New(fault.InvalidRequest, "task_in_worktree", "A task cannot be created in another task's worktree.").
 			WithHint("Name a workspace by its alias.")
 	}
-	if w := view.Workspace(); w.ReadOnly && len(p.AllowedScope) > 0 {
-		return fault.New(fault.PolicyDenied, "workspace_read_only", "Workspace %q is read-only.", w.Alias).
-			WithHint("Leave write_scopes out, or ask the owner to lift read_only.")
-	}
 	return cmp.Or(e.checkPayload(p), checkCorrelation(correlationID))
 }
 
@@ -69,14 +74,18 @@ func (e *Engine) Assign(ctx context.Context, by Actor, view *workspace.View, p P
 		ID: ident.New(idPrefix), Type: Implementation, Status: Running, Authority: view.Authority(workspace.Path{}), CallID: by.CallID,
 		CorrelationID: correlationID, Payload: p, Isolation: InPlace, Assignment: &a,
 	}
-	t.HomeOf = t.ID
+	t.HomeOf, t.Span = t.ID, telemetry.SpanFrom(ctx).Child()
 	t.stamp(by, step{action: "assign", note: a.Agent}, "")
 	t.CreatedAt = t.UpdatedAt
 	rows, err := t.rows()
 	if err == nil {
 		_, err = e.Ledger.AddTask(context.WithoutCancel(ctx), rows)
 	}
-	return t, err
+	if err != nil {
+		return Task{}, err
+	}
+	e.emitRevision(t, false)
+	return t, nil
 }
 
 // Reassign gives a chat agent's task to one again. ref must hold the revision that the caller decided on.

@@ -31,7 +31,7 @@ func (t Task) spanOfRun(call telemetry.Span) telemetry.Span {
 }
 
 func (e *Engine) emitRevision(t Task, endsSpan bool) {
-	event := telemetry.Event{Type: "task.updated", Status: string(t.Status), Span: t.Span, Authority: t.Authority, TaskID: t.ID, AgentID: t.WorkerProfile}
+	event := telemetry.Event{Type: "task.updated", Status: string(t.Status), Span: t.Span, Authority: t.Authority, TaskID: t.ID, AgentID: t.Worker()}
 	data := struct {
 		Goal     string `json:"goal,omitempty"`
 		Action   string `json:"action"`

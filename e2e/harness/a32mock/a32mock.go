@@ -20,6 +20,9 @@ import (
 	"github.com/google/uuid"
 )
 
+// FirstTab is the id of the first tab that a mock opens, for tables that are written before it runs.
+const FirstTab = "0a32a32a-0000-4000-8000-000000000001"
+
 // Message is one turn of a tab's conversation.
 type Message struct {
 	Role string `json:"role"`
@@ -55,6 +58,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	tabs     []*tab
+	used     bool
 	requests []Request
 	answer   func(tabID, message string) Answer
 }
@@ -211,6 +215,9 @@ func (s *Server) find(id string) *tab {
 
 func (s *Server) open(url string, active bool) string {
 	opened := &tab{ID: uuid.NewString(), Title: "Mock", URL: url}
+	if !s.used {
+		opened.ID, s.used = FirstTab, true
+	}
 	if s.tabs = append(s.tabs, opened); active {
 		s.activate(opened)
 	}

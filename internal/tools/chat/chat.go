@@ -11,8 +11,8 @@ import (
 	"gangway/internal/tool"
 )
 
-// listBudget leaves room for the rest of a reply.
-const listBudget = 48 << 10
+// replyBudget leaves room for the rest of a reply.
+const replyBudget = 48 << 10
 
 type handlers struct {
 	engine *chat.Engine

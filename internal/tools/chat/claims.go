@@ -6,6 +6,7 @@ import (
 	"gangway/internal/chat"
 	"gangway/internal/lease"
 	"gangway/internal/policy"
+	"gangway/internal/task"
 	"gangway/internal/tool"
 )
 
@@ -22,6 +23,8 @@ type claimInput struct {
 
 type claimOutput struct {
 	Claimed []string `json:"claimed"`
+	// Overlaps are the open tasks of other workers that may change what was claimed.
+	Overlaps []task.Overlap `json:"overlaps,omitempty"`
 }
 
 func (h handlers) claimAgentPaths() *tool.Tool {
@@ -29,8 +32,8 @@ func (h handlers) claimAgentPaths() *tool.Tool {
 		Name: "claim_agent_paths", Effect: policy.Write, Idempotent: true,
 		Description: "Claim paths for a chat agent, until its task ends. Advisory: an overlapping claim fails, writes do not.",
 	}, func(ctx context.Context, call *tool.Call, in claimInput) (claimOutput, error) {
-		claimed, err := h.engine.Claim(ctx, actor(call), chat.Paths{Agent: in.Name, TaskID: in.TaskID, Workspace: in.Workspace, Names: in.Paths})
-		return claimOutput{claimed}, err
+		claimed, overlaps, err := h.engine.Claim(ctx, actor(call), chat.Paths{Agent: in.Name, TaskID: in.TaskID, Workspace: in.Workspace, Names: in.Paths})
+		return claimOutput{claimed, overlaps}, err
 	})
 }
 
@@ -75,7 +78,7 @@ func (h handlers) listAgentPathClaims() *tool.Tool {
 		Description: "List the claims on paths: those of chat agents, whose holder is chat:NAME, and of other workers.",
 	}, func(ctx context.Context, call *tool.Call, in listClaimsInput) (listClaimsOutput, error) {
 		const besidePath = 200
-		out, room := listClaimsOutput{Claims: []listedClaim{}}, listBudget
+		out, room := listClaimsOutput{Claims: []listedClaim{}}, replyBudget
 		for _, alias := range in.aliases(call) {
 			view, err := call.View(alias)
 			if err != nil && in.Workspace == "" {

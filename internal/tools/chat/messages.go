@@ -10,9 +10,6 @@ import (
 	"gangway/internal/tool"
 )
 
-// replyPageBytes leaves room for JSON's escapes.
-const replyPageBytes = 32 << 10
-
 type patience struct {
 	WaitMS int `json:"wait_ms" doc:"Up to 50000; the message goes on after it" default:"45000" min:"0"`
 }
@@ -111,7 +108,7 @@ func showMessage(m chat.Message, offset int) (messageOutput, error) {
 		return messageOutput{}, m.Error
 	}
 	start := boundary(m.Reply, offset)
-	end := boundary(m.Reply, start+replyPageBytes)
+	end := start + len(firstPage(m.Reply[start:]))
 	out := messageOutput{
 		Name: m.Agent, Status: m.Status, MessageID: m.ID, Reply: m.Reply[start:end], ConversationURL: m.ConversationURL, wait: waitUntil(m.Until), Hint: hintOf(m),
 	}
@@ -119,6 +116,16 @@ func showMessage(m chat.Message, offset int) (messageOutput, error) {
 		out.NextOffset, out.Hint = end, "The reply goes on. Call read_agent_reply with message_id, and next_offset as offset."
 	}
 	return out, nil
+}
+
+// firstPage is as much of a text as fits a reply, with JSON's escapes.
+func firstPage(text string) string {
+	for size := 32 << 10; ; size /= 2 {
+		page := text[:boundary(text, size)]
+		if encoded, _ := tool.Encode(page); len(encoded) <= replyBudget { // Every string encodes.
+			return page
+		}
+	}
 }
 
 // boundary is the last start of a character, or the end, at or before offset.

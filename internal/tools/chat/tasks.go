@@ -3,7 +3,6 @@ package chat
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"gangway/internal/chat"
 	"gangway/internal/policy"
@@ -39,10 +38,7 @@ func (h handlers) showTask(call *tool.Call, t task.Task) shownTask {
 	case m.Status == chat.OK:
 		shown.DispatchStatus = "dispatched"
 	case m.Status != "" && m.Status.Final():
-		shown.DispatchStatus, shown.DispatchError = "dispatch_failed", string(m.Status)
-		if m.Error != nil {
-			shown.DispatchError = m.Error.Details.Reason
-		}
+		shown.DispatchStatus, shown.DispatchError = "dispatch_failed", m.Failure()
 		if t.Assigned() {
 			shown.wait, shown.Hint = waitUntil(m.Until), hintOf(m)+" To send the task again, call assign_agent_task with only name and task_id."
 		}
@@ -52,6 +48,8 @@ func (h handlers) showTask(call *tool.Call, t task.Task) shownTask {
 
 type taskOutput struct {
 	Task shownTask `json:"task"`
+	// Overlaps are the open tasks of other workers that may change the same paths.
+	Overlaps []task.Overlap `json:"overlaps,omitempty"`
 }
 
 type assignInput struct {
@@ -77,7 +75,7 @@ func (h handlers) assignAgentTask() *tool.Tool {
 		if err != nil {
 			return taskOutput{}, err
 		}
-		return taskOutput{h.showTask(call, t)}, nil
+		return taskOutput{h.showTask(call, t), h.engine.Overlaps(ctx, actor(call), t)}, nil
 	})
 }
 
@@ -91,20 +89,20 @@ type completeInput struct {
 func (h handlers) completeAgentTask() *tool.Tool {
 	return tool.Structured(tool.Spec{
 		Name: "complete_agent_task", Effect: policy.Write, Idempotent: true,
-		Description: "End a chat agent's open task, and free its claims.",
+		Description: "End a chat agent's open task, and free its claims. A blocked or orphaned one can be cancelled.",
 	}, func(ctx context.Context, call *tool.Call, in completeInput) (taskOutput, error) {
 		t, err := h.engine.Complete(ctx, actor(call), in.Name, in.TaskID, task.Ending{Status: task.Status(in.Status), Summary: in.Summary})
 		if err != nil {
 			return taskOutput{}, err
 		}
-		return taskOutput{h.showTask(call, t)}, nil
+		return taskOutput{Task: h.showTask(call, t)}, nil
 	})
 }
 
 type listTasksInput struct {
 	Status string `json:"status" enum:"assigned|completed|cancelled|blocked|orphaned|ready|closed"`
 	Name   string `json:"name" doc:"Only this agent's"`
-	Limit  int    `json:"limit" default:"20" min:"1" max:"40"`
+	Limit  int    `json:"limit" default:"20" min:"1" max:"25"`
 	Cursor int64  `json:"cursor" doc:"A reply's next_cursor" min:"0"`
 }
 
@@ -120,7 +118,7 @@ func (h handlers) listAgentTasks() *tool.Tool {
 		Description: "List the chat agents' tasks, newest first, and how far each has been dispatched.",
 	}, func(ctx context.Context, call *tool.Call, in listTasksInput) (listTasksOutput, error) {
 		found, next, err := h.engine.Tasks.List(ctx, task.Query{Limit: in.Limit, Cursor: in.Cursor, Visible: func(t task.Task) bool {
-			return t.Assignment != nil && (in.Status == "" || in.Status == chat.StatusOf(t)) && (in.Name == "" || strings.EqualFold(in.Name, t.Assignment.Agent))
+			return t.Assignment != nil && (in.Status == "" || in.Status == chat.StatusOf(t)) && (in.Name == "" || chat.SameName(in.Name, t.Assignment.Agent))
 		}})
 		out := listTasksOutput{Count: len(found), Tasks: make([]shownTask, len(found)), NextCursor: next}
 		for i, t := range found {
