@@ -175,7 +175,7 @@ func (e *Engine) Agents(ctx context.Context, name string) ([]Standing, error) {
 	assigned, err := e.Tasks.Assigned(ctx)
 	all := make([]Standing, len(r.Agents))
 	for i, a := range r.Agents {
-		all[i] = Standing{Agent: *a, Task: a.taskAmong(assigned), Busy: e.busy(a), Hold: r.Pace.hold(a, e.Tasks.Settings.Chat, time.Now())}
+		all[i] = Standing{Agent: *a, Task: a.taskAmong(assigned), Busy: e.busy(ctx, a), Hold: r.Pace.hold(a, e.Tasks.Settings.Chat, time.Now())}
 	}
 	return all, err
 }

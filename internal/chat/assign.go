@@ -52,7 +52,7 @@ func (e *Engine) Assign(ctx context.Context, by task.Actor, o Order) (t task.Tas
 			t = *open
 			return nil
 		}
-		if err := e.checkIdle(a); err != nil {
+		if err := e.checkIdle(ctx, a); err != nil {
 			return err
 		}
 		_, err = e.launch(ctx, by, r, a, func(m *Message) (err error) {

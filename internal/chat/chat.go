@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -21,6 +22,7 @@ import (
 
 const (
 	formatVersion = 1
+	rosterName    = "agents.json"
 	// lockPatience is within the time that hosts give a call.
 	lockPatience = 30 * time.Second
 )
@@ -54,13 +56,16 @@ type roster struct {
 
 func (f folder) roster() (*roster, error) {
 	r := &roster{Version: formatVersion}
-	if err := readJSON(f.path("agents.json"), r); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(f.path(rosterName), r); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
+	}
+	if slices.Contains(r.Agents, nil) {
+		return nil, unreadable(rosterName)
 	}
 	return r, nil
 }
 
-func (f folder) save(r *roster) error { return writeJSON(f.path("agents.json"), r) }
+func (f folder) save(r *roster) error { return writeJSON(f.path(rosterName), r) }
 
 // hold runs act while no other process changes an agent. The lock comes before any task's.
 func (f folder) hold(ctx context.Context, act func(*roster) error) error {
@@ -101,10 +106,14 @@ func readJSON(path string, into any) error {
 	}
 	var format struct{ Version int }
 	if json.Unmarshal(encoded, &format) != nil || format.Version != formatVersion || json.Unmarshal(encoded, into) != nil {
-		return fault.New(fault.IntegrityError, "chat_state_unreadable", "%s is damaged, or from a newer Gangway.", filepath.Base(path)).
-			WithHint("Ask the owner to upgrade, or to remove that file from the state directory's chat folder.")
+		return unreadable(filepath.Base(path))
 	}
 	return nil
+}
+
+func unreadable(name string) error {
+	return fault.New(fault.IntegrityError, "chat_state_unreadable", "%s is damaged, or from a newer Gangway.", name).
+		WithHint("Ask the owner to upgrade, or to remove that file from the state directory's chat folder.")
 }
 
 func writeJSON(path string, value any) error {

@@ -89,7 +89,7 @@ func (c *courier) step(ctx context.Context) error {
 func (c *courier) takeTurn(ctx context.Context) (agent Agent, hold Hold, err error) {
 	err = c.dir.hold(ctx, func(r *roster) error {
 		a := c.addressee(r)
-		if err := c.checkWanted(ctx, a); err != nil {
+		if err := c.dir.checkWanted(ctx, c.ledger, c.Message, a); err != nil {
 			return err
 		}
 		now := time.Now().UTC()
@@ -111,21 +111,21 @@ func (c *courier) addressee(r *roster) *Agent {
 	return nil
 }
 
-func (c *courier) checkWanted(ctx context.Context, a *Agent) error {
+func (f folder) checkWanted(ctx context.Context, ledger *store.Ledger, m Message, a *Agent) error {
 	withdrawn := func(why string) error {
 		return fault.New(fault.Cancelled, reasonWithdrawn, "The message was not sent, because %s.", why).WithHint("Send it again if it is still wanted.")
 	}
-	if a == nil {
+	if a == nil || a.Binding != m.Binding {
 		return withdrawn("its agent was rebound or unregistered")
 	}
-	if _, err := os.Lstat(c.dir.file(c.ID, withdrawnSuffix)); err == nil {
+	if _, err := os.Lstat(f.file(m.ID, withdrawnSuffix)); err == nil {
 		return withdrawn("its call was cancelled")
 	}
-	if c.TaskID == "" {
+	if m.TaskID == "" {
 		return nil
 	}
-	t, err := task.Peek(ctx, c.ledger, c.TaskID)
-	if err == nil && (!t.Assigned() || t.Assignment.MessageID != c.ID) {
+	t, err := task.Peek(ctx, ledger, m.TaskID)
+	if err == nil && (!t.Assigned() || t.Assignment.MessageID != m.ID) {
 		return withdrawn("its task has ended")
 	}
 	return err

@@ -104,17 +104,20 @@ func (f folder) message(id string) (Message, error) {
 	return m, nil
 }
 
-// busy reports whether a message is on its way to the agent's present tab.
-func (e *Engine) busy(a *Agent) bool {
+// busy reports whether a message is on its way to the agent's present tab. One that waits for its turn and will not be sent is not.
+func (e *Engine) busy(ctx context.Context, a *Agent) bool {
 	if a.MessageID == "" {
 		return false
 	}
 	m, err := e.message(a.MessageID)
-	return err == nil && !m.Status.Final() && m.TabID == a.TabID
+	if err != nil || m.Status.Final() || m.TabID != a.TabID {
+		return false
+	}
+	return m.Status != Pending || !fault.Is(e.dir.checkWanted(ctx, e.Tasks.Ledger, m, a), fault.Cancelled)
 }
 
-func (e *Engine) checkIdle(a *Agent) error {
-	if !e.busy(a) {
+func (e *Engine) checkIdle(ctx context.Context, a *Agent) error {
+	if !e.busy(ctx, a) {
 		return nil
 	}
 	return fault.New(fault.Conflict, "agent_busy", "%s has not answered its last message, so nothing was sent.", a.Name).
@@ -143,7 +146,7 @@ func (e *Engine) post(ctx context.Context, by task.Actor, name, text string, tim
 		if err != nil {
 			return err
 		}
-		if err := e.checkIdle(a); err != nil {
+		if err := e.checkIdle(ctx, a); err != nil {
 			return err
 		}
 		// The courier decides. This look spares a process, and leaves the last reply the latest.
