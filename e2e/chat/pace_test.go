@@ -115,11 +115,18 @@ func TestMessagesLimitedTogetherTakeOneStepEvenWithNoServer(t *testing.T) {
 func TestAnOlderSuccessDoesNotResetTheBackoff(t *testing.T) {
 	o := newOffice(t, noCooldowns, "ada", "bo")
 	o.initialize("ada", "ok")
-	release := o.stall(obliging)
+	answered := make(chan struct{})
+	release := sync.OnceFunc(func() { close(answered) })
+	defer release()
+	o.a32.OnSend(func(tabID, _ string) answer {
+		if tabID == o.tabs["bo"] {
+			return answer{Status: http.StatusTooManyRequests}
+		}
+		<-answered
+		return answer{Text: "At last"}
+	})
 	o.post("ada", "Think hard")
 	o.awaitRequests(2)
-	o.message("read_agent_reply", args{"name": "ada", "wait_ms": 100}, "dispatching")
-	o.limit()
 	o.initialize("bo", "rate_limited")
 	release()
 	o.reply("ada", "ok")

@@ -155,6 +155,7 @@ func TestAChatTaskIsATaskOfTheLedger(t *testing.T) {
 	expectIn(t, o.gangway("task", "show", id), "Chat agent", "ada")
 	o.Fails("delegate_task", args{"task_id": id}, "conflict/illegal_transition")
 	o.Fails("reply_to_task", args{"task_id": id, "message": "Hurry"}, "conflict/task_not_active")
+	expectIn(t, o.m.Start("--profile", "full", "--toolsets", "telemetry").OK("runtime_snapshot", args{}).JSON, id, "chat:ada")
 	after := o.Begin(": >after", args{"depends_on": strs{id}})
 
 	o.OK("complete_agent_task", args{"name": "ada", "task_id": id})
@@ -164,20 +165,9 @@ func TestAChatTaskIsATaskOfTheLedger(t *testing.T) {
 		t.Fatalf("an agent's word passes for evidence: %s", done.JSON)
 	}
 	// With no run there is nothing to read, merge or commit.
-	for _, call := range []struct {
-		tool string
-		args args
-	}{
-		{"read_task_output", args{"kind": "events"}}, {"read_task_output", args{"kind": "result"}}, {"read_task_output", args{"kind": "diff"}},
-		{"merge_task", args{}}, {"update_task", args{"action": "checkpoint"}},
-	} {
-		call.args["task_id"] = id
-		if reply := o.Call(call.tool, call.args); reply.IsError && reply.Error.Code == "internal_error" {
-			t.Errorf("%+v: %s", call, reply.JSON)
-		} else {
-			t.Log("DEBUG", reply.Text, reply.JSON)
-		}
-	}
+	o.Fails("read_task_output", args{"task_id": id, "kind": "result"}, "not_found/result_not_retrievable")
+	o.Fails("merge_task", args{"task_id": id}, "conflict/wrong_task_type")
+	o.Fails("update_task", args{"task_id": id, "action": "checkpoint"}, "conflict/wrong_task_type")
 	expect(t, o.Task("update_task", args{"task_id": id, "action": "close"}).Task.Status, "closed")
 }
 

@@ -88,15 +88,14 @@ func late() error {
 
 func (c *courier) interpret(response *http.Response, body []byte) (answer, error) {
 	var said struct {
-		ConversationURL   string
-		AssistantMessage  *turn
-		RetryAfterSeconds float64
-		Error             string
+		ConversationURL  string
+		AssistantMessage *turn
+		Error            string
 	}
 	_ = json.Unmarshal(body, &said) // A refusal may have any body, and a success is judged by its message.
 	switch status := response.StatusCode; {
 	case status == http.StatusTooManyRequests:
-		seconds := min(max(plugin.RetryAfter(response.Header, defaultWaitSeconds), said.RetryAfterSeconds), plugin.MaxWaitSeconds)
+		seconds := min(plugin.AskedWait(response.Header, defaultWaitSeconds, body, "retryAfterSeconds"), plugin.MaxWaitSeconds)
 		return answer{limited: true, wait: time.Duration(seconds * float64(time.Second))}, nil
 	case status == http.StatusNotFound:
 		return answer{}, fault.New(fault.NotFound, "tab_not_found", "A3_2 does not have the tab of %s. Tab ids are lost when it restarts.", c.Agent).

@@ -67,11 +67,8 @@ func (c *courier) step(ctx context.Context) error {
 		return nil
 	}
 	text := c.Text
-	if c.Status = Dispatching; text == "" || !a.Initialized {
-		c.Status, text = Initializing, introduction(a)
-	}
-	if err := c.record(); err != nil {
-		return err
+	if c.Status == Initializing {
+		text = introduction(a)
 	}
 	got, err := c.send(ctx, text)
 	if err != nil {
@@ -98,7 +95,11 @@ func (c *courier) takeTurn(ctx context.Context) (agent Agent, hold Hold, err err
 		}
 		r.Pace.SentAt, a.SentAt = now, now
 		agent = *a
-		return c.dir.save(r)
+		if c.Status = Dispatching; c.Text == "" || !a.Initialized {
+			c.Status = Initializing
+		}
+		// Under the lock, so that whoever reads pending there knows that nothing is being sent.
+		return errors.Join(c.dir.save(r), c.record())
 	})
 	return agent, hold, err
 }

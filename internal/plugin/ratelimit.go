@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"encoding/json"
 	"math"
 	"net/http"
 	"strconv"
@@ -28,6 +29,18 @@ func RateLimitedFor(seconds float64) *fault.Error {
 		WithHint("Wait %d s before the next one. Nothing is retried for you.", wait).WithRetry(true)
 	refusal.Details.RetryAfterSeconds = wait
 	return refusal
+}
+
+// AskedWait is the longer of the header's wait, or fallback, and that in a member of the JSON body.
+func AskedWait(h http.Header, fallback float64, body []byte, member string) float64 {
+	seconds := RetryAfter(h, fallback)
+	var members map[string]json.RawMessage
+	var stated json.Number
+	if member != "" && json.Unmarshal(body, &members) == nil && json.Unmarshal(members[member], &stated) == nil {
+		asked, _ := stated.Float64() // Null is zero, and too much is infinite.
+		seconds = max(seconds, asked)
+	}
+	return seconds
 }
 
 // RetryAfter is the wait in seconds that the header of that name states, or else fallback.

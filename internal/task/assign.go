@@ -43,6 +43,12 @@ func (t Task) assignedHint() string {
 	return fmt.Sprintf("The chat agent %s has it. Follow it with list_agent_tasks, and end it with complete_agent_task.", t.Assignment.Agent)
 }
 
+// unobserved refuses what needs to know which changes are the task's.
+func (t Task) unobserved() error {
+	return fault.New(fault.Conflict, "wrong_task_type", "%s was a chat agent's, so Gangway does not know what it changed.", t.ID).
+		WithHint("Review the workspace with git_status and git_diff, and commit with git_commit.")
+}
+
 // Peek reads a task for a process that has no engine, and writes nothing.
 func Peek(ctx context.Context, ledger *store.Ledger, id string) (Task, error) {
 	return (&Engine{Ledger: ledger}).load(ctx, id)

@@ -140,6 +140,8 @@ func (t Task) checkCheckpointable(purpose Purpose) error {
 	case !slices.Contains(from, t.Status):
 		return fault.New(fault.Conflict, "invalid_checkpoint_state", "%s is %s, which rules out a %s checkpoint.", t.ID, t.Status, purpose).
 			WithHint(`The purpose "resume" is for a blocked or failed task, and "review" for a completed one.`)
+	case t.Assignment != nil:
+		return t.unobserved()
 	case t.Site == nil || !t.Prepared:
 		return nothingToSave(t)
 	}

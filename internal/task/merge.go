@@ -117,6 +117,8 @@ func (t Task) checkMergeable() error {
 	switch {
 	case t.AwaitsMerge():
 		return nil
+	case t.Assignment != nil:
+		return t.unobserved()
 	case t.Isolation == InPlace:
 		return fault.New(fault.Conflict, "nothing_to_merge", "%s worked in place, so its changes are in the workspace already.", t.ID).
 			WithHint(`Commit them with git_commit, or with update_task "checkpoint".`)

@@ -112,7 +112,8 @@ func (o operation) unexpected(wanted string) error {
 // refusal is the error for a status that is not a success.
 func (s *source) refusal(o operation, a answer) *fault.Error {
 	if a.status == http.StatusTooManyRequests {
-		return plugin.RateLimitedFor(s.definition.RateLimit.wait(a))
+		limit := s.definition.RateLimit
+		return plugin.RateLimitedFor(plugin.AskedWait(a.header, float64(limit.DefaultSeconds), a.text(), limit.Field))
 	}
 	if a.status < http.StatusBadRequest {
 		return o.afterSending(fault.New(fault.ProtocolError, "redirect_refused", "The service answered %s, which was not followed.", a.statusLine()).
@@ -148,16 +149,4 @@ func (a answer) words() string {
 		return ""
 	}
 	return " It said: " + string(bytes.TrimSpace(a.text()))
-}
-
-// wait is the longer of what the header and the body ask for.
-func (l rateLimit) wait(a answer) float64 {
-	seconds := plugin.RetryAfter(a.header, float64(l.DefaultSeconds))
-	var members map[string]json.RawMessage
-	var stated json.Number
-	if l.Field != "" && json.Unmarshal(a.text(), &members) == nil && json.Unmarshal(members[l.Field], &stated) == nil {
-		asked, _ := stated.Float64() // Null is zero, and too much is infinite.
-		seconds = max(seconds, asked)
-	}
-	return seconds
 }
