@@ -1,6 +1,12 @@
 package chat_test
 
 import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -43,10 +49,11 @@ func TestATaskIsDispatchedInTheBackgroundAndEndedOnce(t *testing.T) {
 	o.OK("complete_agent_task", args{"name": "ada", "task_id": "T1"})
 	o.expectClaims("chat:ada app")
 	expect(t, o.tasks(args{"status": "completed"})[0].ID, given.ID)
-	expect(t, len(o.tasks(args{"name": "bo"})), 0)
 	page := o.OK("list_agent_tasks", args{"limit": 1})
 	expectIn(t, page.JSON, next.ID)
 	expect(t, o.tasks(args{"cursor": page.Fields["next_cursor"]})[0].ID, given.ID)
+	o.assign("bo", "T3")
+	expect(t, len(o.tasks(args{"name": "ada"})), 2)
 }
 
 func TestARefusedOrderLeavesNothing(t *testing.T) {
@@ -112,7 +119,8 @@ func TestAnOrphanedTaskCanBeGivenToAnotherOrCancelled(t *testing.T) {
 	o.expectClaims()
 
 	expect(t, o.task("assign_agent_task", args{"name": "bo", "task_id": given.ID}).Status, "assigned")
-	expectIn(t, o.reply("bo", "ok").Reply, "Do T1")
+	o.reply("bo", "ok")
+	expectIn(t, o.heard("bo")[1], "Do T1")
 	o.expectClaims("chat:bo src")
 	o.OK("unregister_agent", args{"name": "bo"})
 	expect(t, o.task("complete_agent_task", args{"name": "bo", "task_id": "T1", "status": "cancelled"}).Status, "cancelled")
@@ -169,6 +177,34 @@ func TestAChatTaskIsATaskOfTheLedger(t *testing.T) {
 	o.Fails("merge_task", args{"task_id": id}, "conflict/wrong_task_type")
 	o.Fails("update_task", args{"task_id": id, "action": "checkpoint"}, "conflict/wrong_task_type")
 	expect(t, o.Task("update_task", args{"task_id": id, "action": "close"}).Task.Status, "closed")
+}
+
+func TestTheDashboardPromisesNoVerification(t *testing.T) {
+	o := newOffice(t, noCooldowns, "ada")
+	id := o.assign("ada", "T1", "src").ID
+	dashboard := o.m.Command(harness.Binary(t), "dashboard", "--listen", "127.0.0.1:0")
+	printed, err := dashboard.StdoutPipe()
+	harness.Check(t, errors.Join(err, dashboard.Start()))
+	defer func() { _, _ = dashboard.Process.Kill(), dashboard.Wait() }()
+	var address string
+	_, err = fmt.Fscan(printed, &address)
+	jar, jarErr := cookiejar.New(nil)
+	harness.Check(t, errors.Join(err, jarErr))
+	get := func(address string) string {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, address, nil)
+		harness.Check(t, err)
+		response, err := (&http.Client{Jar: jar}).Do(request)
+		harness.Check(t, err)
+		defer response.Body.Close()
+		page, err := io.ReadAll(response.Body)
+		harness.Check(t, err)
+		return string(page)
+	}
+	get(address)
+	origin, _, _ := strings.Cut(address, "/dashboard")
+	page := get(origin + "/dashboard/tasks/" + id)
+	expectIn(t, page, "chat:ada", "Not verified")
+	expect(t, strings.Contains(page, `id="evidence"`), false)
 }
 
 func TestAWorkerCanTakeOverABlockedTask(t *testing.T) {

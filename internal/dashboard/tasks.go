@@ -81,7 +81,7 @@ func (s *source) task(r *http.Request, page *view.Page) error {
 	body := &view.Task{
 		TaskRow: s.taskRow(t), Trace: traceLink(cmp.Or(asOf.Run, &task.Run{Span: t.Span}).Span.TraceID), Goal: t.Payload.Goal, Facts: taskFacts(t),
 		Allowed: t.Payload.AllowedScope, Forbidden: t.Payload.ForbiddenScope, Criteria: t.Payload.AcceptanceCriteria,
-		History: each(history.Receipts, revision), Commands: s.taskCommands(t),
+		History: each(history.Receipts, revision), Commands: s.taskCommands(t), Unobserved: t.Assignment != nil,
 	}
 	if wait := s.Overview.WaitOf(t); wait != nil {
 		body.Wait = new(s.wait(ctx, *wait))

@@ -63,7 +63,10 @@ type Server struct {
 	answer   func(tabID, message string) Answer
 }
 
-type object = map[string]any
+type (
+	object    = map[string]any
+	noContent struct{}
+)
 
 // New starts a mock with no tabs. Its assistant says AGENT_READY to a message
 // that holds that word, and otherwise "Re: " and the message.
@@ -147,15 +150,15 @@ func (s *Server) routes() map[string]func(*tab, *http.Request) any {
 		},
 		"DELETE /api/tabs/{tab}": func(t *tab, _ *http.Request) any {
 			s.tabs = slices.DeleteFunc(s.tabs, func(other *tab) bool { return other == t })
-			return nil
+			return noContent{}
 		},
 		"POST /api/tabs/{tab}/activate": func(t *tab, _ *http.Request) any {
 			s.activate(t)
-			return nil
+			return noContent{}
 		},
 		"POST /api/tabs/{tab}/navigate": func(t *tab, r *http.Request) any {
 			t.URL, t.CanGoBack = read(r).Input, true
-			return nil
+			return noContent{}
 		},
 		"GET /api/tabs/{tab}/text": func(t *tab, r *http.Request) any {
 			text := []rune("The page at " + t.URL)
@@ -167,7 +170,7 @@ func (s *Server) routes() map[string]func(*tab, *http.Request) any {
 		"GET /api/chatgpt/{tab}/messages": func(t *tab, _ *http.Request) any { return append([]Message{}, t.messages...) },
 		"GET /api/chatgpt/{tab}/last-assistant": func(t *tab, _ *http.Request) any {
 			if len(t.messages) == 0 {
-				return nil
+				return noContent{}
 			}
 			return t.messages[len(t.messages)-1]
 		},
@@ -244,7 +247,7 @@ func read(r *http.Request) (in input) {
 // write ignores errors, which say only that the client has left.
 func write(w http.ResponseWriter, reply any) {
 	switch reply := reply.(type) {
-	case nil:
+	case noContent:
 		w.WriteHeader(http.StatusNoContent)
 	case string:
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")

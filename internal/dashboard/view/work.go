@@ -72,6 +72,8 @@ type Task struct {
 	Facts                        []Fact
 	// Wait is the pending request or the blocker, or nil.
 	Wait *Wait
+	// Unobserved says that a chat agent had it, and so it has no run, diff or evidence.
+	Unobserved bool
 	// Runs choose whose events, diff and evidence are shown.
 	Runs []Choice
 	// Claims is the worker's word, and Evidence what Gangway saw. Each is nil until there is one.
