@@ -63,10 +63,7 @@ type Server struct {
 	answer   func(tabID, message string) Answer
 }
 
-type (
-	object    = map[string]any
-	noContent struct{}
-)
+type object = map[string]any
 
 // New starts a mock with no tabs. Its assistant says AGENT_READY to a message
 // that holds that word, and otherwise "Re: " and the message.
@@ -140,6 +137,7 @@ func (s *Server) Messages(tabID string) []Message {
 	return nil
 }
 
+//nolint:unparam // Every route has one shape, and nil is 204.
 func (s *Server) routes() map[string]func(*tab, *http.Request) any {
 	return map[string]func(*tab, *http.Request) any{
 		"GET /api/status": func(*tab, *http.Request) any { return object{"ok": true, "tabCount": len(s.tabs)} },
@@ -150,15 +148,15 @@ func (s *Server) routes() map[string]func(*tab, *http.Request) any {
 		},
 		"DELETE /api/tabs/{tab}": func(t *tab, _ *http.Request) any {
 			s.tabs = slices.DeleteFunc(s.tabs, func(other *tab) bool { return other == t })
-			return noContent{}
+			return nil
 		},
 		"POST /api/tabs/{tab}/activate": func(t *tab, _ *http.Request) any {
 			s.activate(t)
-			return noContent{}
+			return nil
 		},
 		"POST /api/tabs/{tab}/navigate": func(t *tab, r *http.Request) any {
 			t.URL, t.CanGoBack = read(r).Input, true
-			return noContent{}
+			return nil
 		},
 		"GET /api/tabs/{tab}/text": func(t *tab, r *http.Request) any {
 			text := []rune("The page at " + t.URL)
@@ -170,7 +168,7 @@ func (s *Server) routes() map[string]func(*tab, *http.Request) any {
 		"GET /api/chatgpt/{tab}/messages": func(t *tab, _ *http.Request) any { return append([]Message{}, t.messages...) },
 		"GET /api/chatgpt/{tab}/last-assistant": func(t *tab, _ *http.Request) any {
 			if len(t.messages) == 0 {
-				return noContent{}
+				return nil
 			}
 			return t.messages[len(t.messages)-1]
 		},
@@ -247,7 +245,7 @@ func read(r *http.Request) (in input) {
 // write ignores errors, which say only that the client has left.
 func write(w http.ResponseWriter, reply any) {
 	switch reply := reply.(type) {
-	case noContent:
+	case nil:
 		w.WriteHeader(http.StatusNoContent)
 	case string:
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
