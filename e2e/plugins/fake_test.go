@@ -65,7 +65,6 @@ func runFake(mode, starts string) {
 		if ready, err := child.StdoutPipe(); err == nil && child.Start() == nil {
 			_, _ = ready.Read(make([]byte, 1))
 		}
-		defer time.Sleep(time.Minute)
 	case mode == "stubborn":
 		signal.Ignore(syscall.SIGTERM)
 		fmt.Println()
@@ -111,6 +110,9 @@ func runFake(mode, starts string) {
 			reply["result"] = fakeResult(name, in.Text())
 		}
 		_ = out.Encode(reply)
+	}
+	if mode == "parent" {
+		time.Sleep(time.Minute)
 	}
 }
 
