@@ -157,6 +157,10 @@ func offline(m Machine) error {
 // repeatable reports whether a call that may have run is safe to send again.
 func repeatable(t mcpserver.Tool, arguments json.RawMessage) bool {
 	const key = "idempotency_key"
+	// A plugin's schema is its own word.
+	if t.Toolset == tool.Plugins {
+		return t.Effect == policy.Read
+	}
 	given := parseObject(arguments)
 	return t.Effect == policy.Read || given.text(key) != "" && parseObject(parseObject(t.InputSchema).values["properties"]).values[key] != nil
 }
