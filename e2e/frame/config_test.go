@@ -18,6 +18,8 @@ import (
 
 func TestABrokenConfigurationNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
+		"\nprofile =\u00a0'edit'":                        "config.toml:2: unexpected character U+00A0",
+		"profile = “edit”":                               "config.toml:1: unexpected character U+201C",
 		"\nprofle = 'edit'":                              `config.toml:2: unknown key "profle"; the nearest valid key is "profile"`,
 		"[workspaces.a]\npath = '.'\n\nreadonly = true":  `config.toml:4: unknown key "workspaces.a.readonly"; the nearest valid key is "read_only"`,
 		"[workspaces.a]\npath = '.'\nRead_Only = true":   `config.toml:3: unknown key`,

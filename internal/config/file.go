@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
@@ -165,19 +166,25 @@ func (d *document) decode(file io.Reader, target any) error {
 		return invalid("%s is larger than 1 MiB.", d.path).WithHint("Check that it is the right file.")
 	}
 	if err := tomltext.Unmarshal(text, target); err != nil {
-		return syntaxError(d.path, err)
+		return syntaxError(d.path, text, err)
 	}
 	d.keys = placeKeys(text)
 	return d.checkKeys(reflect.TypeOf(target).Elem())
 }
 
-func syntaxError(path string, err error) error {
+func syntaxError(path string, text []byte, err error) error {
 	if errors.Is(err, tomltext.ErrTooManyKeys) {
 		return invalid("%s: %v.", path, err).WithHint("Check that it is the right file.")
 	}
 	if located, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := located.Position()
+		line, column := located.Position()
 		path = fmt.Sprintf("%s:%d", path, line)
+		// The parser would name only the first byte of a curly quote or a no-break space.
+		if lines := strings.Split(string(text), "\n"); line <= len(lines) && column <= len(lines[line-1]) {
+			if r, size := utf8.DecodeRuneInString(lines[line-1][column-1:]); size > 1 {
+				err = fmt.Errorf("unexpected character %#U; outside a string, use plain spaces and quotes", r)
+			}
+		}
 	}
 	return invalid("%s: %s.", path, strings.TrimPrefix(err.Error(), "toml: ")).
 		WithHint(`Correct that line. The file is TOML in UTF-8; write a Windows path in single quotes, as 'C:\src'.`)
