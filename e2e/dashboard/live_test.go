@@ -10,8 +10,6 @@ import (
 	"gangway/e2e/harness"
 )
 
-const askToInstall = `use Bash '{"command":"make install","dangerouslyDisableSandbox":true}'`
-
 func TestATaskAppearsWaitsAndFinishesWithoutAReload(t *testing.T) {
 	t.Parallel()
 	const goal = "Make the parser accept CRLF"

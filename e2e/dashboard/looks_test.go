@@ -108,6 +108,9 @@ func TestFullPagesFitAndCanBeRead(t *testing.T) {
 	for _, page := range pages {
 		b.open(page[1])
 		b.inspect("full-" + page[0])
+		if page[0] == "plugins" {
+			b.shows("main", "notes_write_file", "TRACKER_URL is not set")
+		}
 		if page[0] == "task" {
 			b.shows("#evidence header", "blocked")
 			b.shows("#events", "make install", `The check "unit" exited`)
@@ -160,8 +163,9 @@ command = ["sh", "-c", "echo 'TRACKER_URL is not set' >&2; exit 1"]
 	gateway.Enrol("laptop", harness.NewMachine(m.T))
 	gateway.Admin("machine", "add", "build-box")
 
-	run(m, "", "tools")
 	s := m.Start()
+	s.OK("list_plugins", args{"start": "notes"})
+	s.Call("list_plugins", args{"start": "tracker"})
 	failing := delegate(s, "Make the parser accept CRLF", `say 'Reading the parser.'; `+askToInstall+`
 		sed -i 's/Split(text/Split(strings.ReplaceAll(text, "\\r", "")/' parser/lines.go; finish 'Lines now drops carriage returns. All tests pass.'`,
 		args{"checks": []string{"unit"}, "allowed_scope": []string{"parser/**"}, "forbidden_scope": []string{"go.mod"}, "acceptance_criteria": []string{"A file saved on Windows gives the same lines"}})

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -26,7 +27,7 @@ const watchdog = `{
   window.$$ = (selector) => [...document.querySelectorAll(selector)];
 }`
 
-// tab is a Chromium of its own, which resolves no name. A script error or a breach of the content policy fails its test.
+// tab has cookies and storage of its own. A script error or a breach of the content policy fails its test.
 type tab struct {
 	t   testing.TB
 	ctx context.Context
@@ -34,12 +35,43 @@ type tab struct {
 	root string
 }
 
-func newTab(t testing.TB) *tab {
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(harness.Need(t, "chromium")), chromedp.NoInheritEnv, chromedp.Env(harness.NewMachine(t).Env...), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+// chromium is started by the first test that needs it, and resolves no name.
+var chromium struct {
+	once sync.Once
+	ctx  context.Context
+	err  error
+	stop func()
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	if chromium.stop != nil {
+		chromium.stop()
+	}
+}
+
+func startChromium(program string) error {
+	home, err := os.MkdirTemp("", "gangway-chromium-")
+	if err != nil {
+		return err
+	}
+	ctx, end := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program), chromedp.NoInheritEnv, chromedp.Env("HOME="+home, "PATH="+os.Getenv("PATH")), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.DisableGPU, chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
+	ctx, leave := chromedp.NewContext(ctx)
+	chromium.ctx, chromium.stop = ctx, func() {
+		leave()
+		end()
+		_ = os.RemoveAll(home) // It is in the temporary folder.
+	}
+	return chromedp.Do(ctx)
+}
+
+func newTab(t testing.TB) *tab {
+	program := harness.Need(t, "chromium")
+	chromium.once.Do(func() { chromium.err = startChromium(program) })
+	harness.Check(t, chromium.err)
+	ctx, stop := chromedp.NewContext(chromium.ctx, chromedp.WithNewBrowserContext())
 	t.Cleanup(stop)
 	b := &tab{t: t, ctx: ctx}
 	b.send("Page.addScriptToEvaluateOnNewDocument", args{"source": watchdog})
@@ -83,9 +115,9 @@ func (b *tab) send(method string, params args) {
 
 func (b *tab) resize(width, height int64) { b.do(chromedp.EmulateViewport(width, height)) }
 
-// prefer sets the system's theme.
+// prefer sets the system's theme. With nothing animated, an idle page draws no frames.
 func (b *tab) prefer(scheme string) {
-	b.send("Emulation.setEmulatedMedia", args{"features": []args{{"name": "prefers-color-scheme", "value": scheme}}})
+	b.send("Emulation.setEmulatedMedia", args{"features": []args{{"name": "prefers-color-scheme", "value": scheme}, {"name": "prefers-reduced-motion", "value": "reduce"}}})
 }
 
 func (b *tab) open(path string) {

@@ -28,8 +28,8 @@ definition = "described.toml"
 `, planted)).Talking()
 	m.Write("../described.toml", fmt.Sprintf("version = 1\nurl = \"https://notes.example\"\n[tools.never_called]\nrequest = \"GET /\"\ndescription = %q\n", planted))
 	run(m, registered, "resource", "add", "deploy")
-	run(m, "", "tools")
 	s, b := m.Start(), newTab(t)
+	s.Call("list_plugins", args{"start": "dying"})
 	b.watch(m)
 	b.resize(narrow, 800)
 	check := func() {

@@ -10,6 +10,8 @@ import (
 	"gangway/e2e/harness"
 )
 
+const askToInstall = `use Bash '{"command":"make install","dangerouslyDisableSandbox":true}'`
+
 func TestAJobsOutputIsLiveWithNoServer(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
@@ -88,6 +90,19 @@ func TestATaskShowsClaimsBesideEvidence(t *testing.T) {
 	s.Ends(id, "completed")
 	latest := v.await("tasks/"+id, "second-try", "gangway task merge "+id).hides("first-try", "exit 1")
 	v.open(latest.link("run=")).shows("first-try", "exit 1").hides("second-try")
+}
+
+func TestTasksThatWaitCanBeFilteredFor(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t).Delegating("").Talking()
+	s := m.Start()
+	held, asking := s.Begin("hold", nil), s.Begin(askToInstall, args{"worker_profile": "talker"})
+	s.Held(held)
+	s.Await(asking)
+	v, _ := watch(m)
+	v.open("tasks?status=waiting_for_approval").hides(held).link(asking)
+	v.open("tasks?status=waiting_for_question").hides(held, asking)
+	v.open("tasks?status=running").link(held)
 }
 
 func TestLeasesAndClaimsAreListed(t *testing.T) {

@@ -103,17 +103,23 @@ func (b *diffBuilder) addGit(diff string) {
 }
 
 func describe(file *view.FileDiff, header string) {
-	if name, ok := strings.CutPrefix(header, "rename from "); ok {
-		file.Action, file.From = "move", unquote(name)
-	} else if name, ok := strings.CutPrefix(header, "rename to "); ok {
-		file.Path = unquote(name)
-	} else if mode, ok := strings.CutPrefix(header, "new mode "); ok {
-		file.Note = "Its mode is now " + mode + "."
-	} else if strings.HasPrefix(header, "new file") {
+	var rest string
+	begins := func(prefix string) (found bool) {
+		rest, found = strings.CutPrefix(header, prefix)
+		return found
+	}
+	switch {
+	case begins("rename from "):
+		file.Action, file.From = "move", unquote(rest)
+	case begins("rename to "):
+		file.Path = unquote(rest)
+	case begins("new mode "):
+		file.Note = "Its mode is now " + rest + "."
+	case begins("new file"):
 		file.Action = "create"
-	} else if strings.HasPrefix(header, "deleted file") {
+	case begins("deleted file"):
 		file.Action = "delete"
-	} else if strings.HasPrefix(header, "Binary") {
+	case begins("Binary"):
 		file.Note = binaryNote
 	}
 }

@@ -117,11 +117,12 @@ func (s *source) jobCommands(j job.Job) (commands []view.Command) {
 func steps(j job.Job, defined []job.StepDefinition, results []job.StepResult, finally bool, hide func(string) string) (shown []view.Step) {
 	for i, step := range defined {
 		result := job.StepResult{Status: job.Queued}
-		if i < len(results) {
+		switch {
+		case i < len(results):
 			result = results[i]
-		} else if !j.Plan {
+		case !j.Plan:
 			result = job.StepResult{Status: j.Status, ExitCode: j.ExitCode, Signal: j.Signal, Reason: j.Reason}
-		} else if j.Status.Final() {
+		case j.Status.Final():
 			result.Status = job.Skipped
 		}
 		// Quotes would break a secret's shape, so they come second.

@@ -87,7 +87,7 @@ func newQuery(r *http.Request, path string, fields ...view.Field) query {
 		value := q.get(field.Name)
 		fields[i].Value, q.filters.Active = value, q.filters.Active || value != ""
 		if value != "" && field.Options != nil && !slices.Contains(field.Options, value) {
-			fields[i].Options = append(field.Options, value)
+			fields[i].Options = append(fields[i].Options, value)
 		}
 	}
 	return q

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,7 +27,8 @@ const (
 
 func (s *source) tasks(r *http.Request, page *view.Page) error {
 	q := newQuery(r, "tasks",
-		choice("status", "Status", "ready", "running", "blocked", "failed", "completed", "cancelled", "closed"), box("worker", "Worker"), box("account", "Account"))
+		choice("status", "Status", "ready", "running", "waiting_for_approval", "waiting_for_question", "blocked", "failed", "completed", "cancelled", "closed"),
+		box("worker", "Worker"), box("account", "Account"))
 	cursor, err := number(q.get(cursorName))
 	if err != nil {
 		return err
@@ -34,10 +36,18 @@ func (s *source) tasks(r *http.Request, page *view.Page) error {
 	wanted := task.Query{Cursor: cursor, Limit: pageRows, Visible: func(t task.Task) bool {
 		return q.is("worker", worker(t)) && q.is("account", accountName(t.Authority.Account)) && s.finds(q, t.ID, t.Payload.Goal, t.Authority.Workspace, t.CorrelationID)
 	}}
-	if status := q.get("status"); status != "" {
+	status := q.get("status")
+	runWaits := strings.HasPrefix(status, "waiting_")
+	if runWaits {
+		// Only a listing says how a run stands now. Running tasks are few, and make one page.
+		wanted.Statuses, wanted.Limit = []task.Status{task.Running}, 0
+	} else if status != "" {
 		wanted.Statuses = []task.Status{task.Status(status)}
 	}
 	found, next, err := s.Tasks.List(r.Context(), wanted)
+	if runWaits {
+		found = slices.DeleteFunc(found, func(t task.Task) bool { return t.Run == nil || string(t.Run.Status) != status })
+	}
 	page.Name, page.Body = view.TasksPage, listOf(q, each(found, s.taskRow), cursorAt(next))
 	return err
 }

@@ -30,6 +30,8 @@ func (e *Engine) pruneIfDue(ctx context.Context) {
 	if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < every {
 		return
 	}
+	// A caller who leaves, as one who closes a page does, must not put pruning off for another hour.
+	ctx = context.WithoutCancel(ctx)
 	all, err := e.stored(ctx)
 	awaited, residents := map[string]bool{}, map[string]int{}
 	for _, t := range all {
@@ -47,7 +49,7 @@ func (e *Engine) pruneIfDue(ctx context.Context) {
 		if time.Since(began) > pruneBudget {
 			return
 		}
-		err = errors.Join(err, e.expire(context.WithoutCancel(ctx), t, residents))
+		err = errors.Join(err, e.expire(ctx, t, residents))
 	}
 	if err != nil {
 		e.Log.Warn("old tasks were not dropped", "error", err)
