@@ -151,6 +151,10 @@ func (c *Call) End(outcome Outcome) {
 	delete(r.quiet, c)
 	r.unsaved = append(r.unsaved, p)
 	r.schedule(flushDelay)
+	// Some hosts kill their server right after its last reply, and this call would then read as interrupted.
+	if p.WasStarted && r.timer != nil && r.timer.Stop() {
+		r.timer.Reset(0)
+	}
 }
 
 func (c *Call) event(kind string, status store.CallStatus, data CallData) *pending {

@@ -81,6 +81,20 @@ func TestQuickCallsShareABatchAndSlowOnesShowAsRunning(t *testing.T) {
 	})
 }
 
+func TestTheEndOfAStartedCallWaitsForNoBatch(t *testing.T) {
+	inBubble(t, func(t *testing.T, r *Recorder, ledger *memoryLedger) {
+		call := r.Begin(Request{Tool: "edit_file"})
+		if err := call.Commit(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		call.End(Outcome{})
+		synctest.Wait()
+		if len(ledger.batches) != 2 || ledger.batches[1][0].Status != "succeeded" {
+			t.Errorf("%+v", ledger.batches)
+		}
+	})
+}
+
 func TestAnOutageIsBoundedAndOwnedUpTo(t *testing.T) {
 	inBubble(t, func(t *testing.T, r *Recorder, ledger *memoryLedger) {
 		for range maxUnsaved + 3 {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"gangway/internal/charset"
+	"gangway/internal/ident"
 	"gangway/internal/policy"
 	"gangway/internal/secret/mask"
 )
@@ -26,6 +27,8 @@ const (
 	// maxEchoes and maxEchoBytes bound the withheld values that are also looked for in the rest of the event.
 	maxEchoes    = 64
 	maxEchoBytes = 4 << 10
+	// keyDigest is how many hex digits stand for an idempotency key.
+	keyDigest = 12
 )
 
 // scrubber masks and cuts the data of one call or event.
@@ -54,12 +57,26 @@ func (s *scrubber) object(encoded []byte) json.RawMessage {
 		return json.RawMessage("{}")
 	}
 	s.secretFile = changesSecretFile(fields)
+	hideUnstored(fields)
 	s.withhold(fields, false, 0)
 	if len(s.withheld) > 0 {
 		s.echoes, s.withheld = newKnown(s.withheld), nil
 	}
 	s.room = maxData
 	return encode(s.cut(fields, maxText, 0))
+}
+
+// hideUnstored keeps out of the record what jobs keep off the disk. Equal keys still look alike.
+func hideUnstored(fields map[string]any) {
+	if key, is := fields["idempotency_key"].(string); is {
+		fields["idempotency_key"] = ident.Digest(key)[:keyDigest]
+	}
+	files, _ := fields["temporary_files"].([]any)
+	for _, item := range files {
+		if file, is := item.(map[string]any); is && file["content"] != nil {
+			file["content"] = mask.Masked
+		}
+	}
 }
 
 var secretFiles = sync.OnceValue(func() *policy.Patterns {
