@@ -73,6 +73,7 @@ func (f *Fetcher) Fetch(ctx context.Context, address string, limit int64) ([]byt
 	}
 	// The transport would unpack a file that is stored compressed.
 	request.Header.Set("Accept-Encoding", "identity")
+	started := time.Now()
 	response, err := f.web.Do(request)
 	if err != nil {
 		// The outer error quotes the URL.
@@ -88,8 +89,13 @@ func (f *Fetcher) Fetch(ctx context.Context, address string, limit int64) ([]byt
 	}
 	content, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
 	switch {
+	// A host that sees us hang up may end the body as if it were whole.
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case time.Since(started) >= f.web.Timeout:
+		return nil, f.explain(context.DeadlineExceeded, "")
 	case err != nil:
-		return nil, cmp.Or[error](ctx.Err(), f.explain(err, "it broke off"))
+		return nil, f.explain(err, "it broke off")
 	case int64(len(content)) > limit:
 		return nil, tooLarge
 	}
