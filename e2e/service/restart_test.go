@@ -71,7 +71,7 @@ func TestWhatIsBrokenDoesNotTakeTheServerDown(t *testing.T) {
 	m := harness.NewMachine(t)
 	m.Configure("")
 	binary, point := linkedBinary(m)
-	_, url := start(m, binary, admin...)
+	url := start(m, binary, admin...)
 	token := m.Token("owner")
 	s := m.Dial(url, token)
 	for config, want := range map[string]string{
@@ -109,7 +109,7 @@ func TestAFailedStartIsOnRecord(t *testing.T) {
 		m := harness.NewMachine(t)
 		m.Write("../broken.toml", "profil = 'full'")
 		binary, point := linkedBinary(m)
-		_, url := start(m, binary, admin...)
+		url := start(m, binary, admin...)
 		point(script(m, "../unlucky", fmt.Sprintf(`exec '%s' "$@" ${GANGWAY_RESTART:+%s}`, harness.Binary(t), flag)))
 		id := m.Dial(url, m.Token("owner")).OK("restart_server", nil).Field("restart_id")
 		if outcome := awaitRestart(m, id, "failed"); !strings.Contains(outcome, want) {

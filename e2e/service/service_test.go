@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -28,9 +27,9 @@ func inDefaultPlaces(t *testing.T) *harness.Machine {
 }
 
 // start runs a server of a given binary until the test ends.
-func start(m *harness.Machine, binary string, words ...string) (process *exec.Cmd, url string) {
+func start(m *harness.Machine, binary string, words ...string) (url string) {
 	m.T.Helper()
-	process = m.Command(binary, slices.Concat([]string{"serve", "--json", "--listen", "127.0.0.1:0"}, words)...)
+	process := m.Command(binary, slices.Concat([]string{"serve", "--json", "--listen", "127.0.0.1:0"}, words)...)
 	process.Stderr = m.T.Output()
 	out, err := process.StdoutPipe()
 	harness.Check(m.T, err)
@@ -38,7 +37,7 @@ func start(m *harness.Machine, binary string, words ...string) (process *exec.Cm
 	m.T.Cleanup(func() { _, _ = process.Process.Kill(), process.Wait() })
 	var notice struct{ URL string }
 	harness.Check(m.T, json.NewDecoder(out).Decode(&notice))
-	return process, notice.URL
+	return notice.URL
 }
 
 // holdJob starts a job that ends once the file "go" exists, or its workspace has gone.

@@ -114,7 +114,8 @@ func TestPruningSparesActiveWorkAndKeepsTheChain(t *testing.T) {
 	l.exec(`INSERT INTO jobs (id, call_id, account, profile, workspace, label, key_hash, request_hash, created_at, status)
 			VALUES ('job_a', 'call_4', '', '', '', '', '', '', 0, 'running');
 		INSERT INTO tasks VALUES (1, 'task_a', '', '', '', '', '', 'ready', 1, 1, '{}');
-		INSERT INTO leases VALUES (1, 0, '', '', '', 0, 'call_7', '', '', '', 0, NULL)`)
+		INSERT INTO leases (advisory, path, holder, job_id, call_id, account, profile, workspace, created_at)
+			VALUES (0, '', '', '', 'call_7', '', '', '', 0)`)
 	expect := func(want string) {
 		t.Helper()
 		if l.prune(); l.sequences(EventFilter{Oldest: true}) != want {
