@@ -14,6 +14,8 @@ import (
 const (
 	// burstCalls last long enough that several batches are written among them.
 	burstCalls = 1000
+	// burstsPerRound are needed because bursts differ from each other by more than the limit allows.
+	burstsPerRound = 4
 	// lastBatch is ample for the batch that follows a burst.
 	lastBatch = 150 * time.Millisecond
 )
@@ -57,7 +59,7 @@ func measureRecording(l *lab) ([]row, error) {
 		{work: "Read 1 KiB, recorded", peer: peer, unit: ms, limit: 1.1},
 		{work: fmt.Sprintf("The same, %d times back to back, per call", burstCalls), peer: peer, unit: ms, limit: 1.1},
 	}
-	if err := errors.Join(rows[0].compare(100*l.rounds, read(on), read(off)), rows[1].compare(l.rounds, burst(on), burst(off))); err != nil {
+	if err := errors.Join(rows[0].compare(100*l.rounds, read(on), read(off)), rows[1].compare(burstsPerRound*l.rounds, burst(on), burst(off))); err != nil {
 		return nil, err
 	}
 	l.stopServers()
