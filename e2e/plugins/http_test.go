@@ -50,6 +50,8 @@ func TestAServerThatRestartsOrRefuses(t *testing.T) {
 		}
 	}))
 	t.Cleanup(site.Close)
+	// A call written to a kept connection as it closes may have arrived, for all that its sender knows.
+	site.Config.SetKeepAlivesEnabled(false)
 	m := harness.NewMachine(t)
 	m.Configure(fmt.Sprintf("[plugins.p]\nurl = %q", site.URL))
 	s := m.Start()
