@@ -258,10 +258,14 @@ func TestALongDownloadCanBeAwaitedAgain(t *testing.T) {
 
 func TestWaitsEndWhenTheirConditionHolds(t *testing.T) {
 	eachWay(t, func(_ *testing.T, d *driver) {
-		answer := d.gate("/data", "Fresh data")
+		begin, answer := d.gate("/begin", ""), d.gate("/data", "Fresh data")
 		u := d.use(`<p id=spinner>Loading</p><button id=next disabled>Next</button><input type=checkbox id=done><script>
-			fetch("/data").then((r) => r.text()).then((text) => { spinner.replaceWith(text); next.disabled = false; done.click(); history.pushState(0, "", "/ready") })</script>`)
+			fetch("/begin").then(() => { const data = fetch("/data"); document.body.append("Asked"); return data })
+			.then((r) => r.text()).then((text) => { spinner.replaceWith(text); next.disabled = false; done.click(); history.pushState(0, "", "/ready") })</script>`)
 		spinner := firstRef(u.waits(args{"text": "Loading"}).Field("found"))
+		// Requests are followed from a tab's first wait or action on.
+		begin()
+		u.waits(args{"text": "Asked"})
 		conditions := []args{
 			{"text": "fresh DATA"}, {"text": "Loading", "state": "hidden"}, {"ref": spinner, "state": "detached"},
 			{"role": "button", "state": "enabled"}, {"css": "#done", "state": "checked"}, {"url_contains": "/ready"}, {"load_state": "networkidle"},
