@@ -28,6 +28,7 @@ var families = []family{
 	{"search", measureSearch},
 	{"glob", measureGlob},
 	{"command", measureCommand},
+	{"tokens", measureTokens},
 	{"flood", measureFlood},
 	{"history", measureHistory},
 	{"task", measureTask},

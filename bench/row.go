@@ -99,6 +99,9 @@ func (r row) cells() []string {
 
 // figure is the median, with the middle half of the samples.
 func (r row) figure(samples []sample) string {
+	if len(samples) == 1 {
+		return rounded(samples[0].value, 3) + " " + r.unit
+	}
 	return fmt.Sprintf("%s %s (%s–%s)", rounded(median(samples), 3), r.unit, rounded(quartile(samples, 1), 3), rounded(quartile(samples, 3), 3))
 }
 

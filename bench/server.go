@@ -26,7 +26,8 @@ type server struct {
 	out *bufio.Reader
 	id  int
 	// startUp runs from the spawn to the list of tools.
-	startUp sample
+	startUp      sample
+	instructions string
 }
 
 func startServer(cmd *exec.Cmd) (*server, error) {
@@ -56,9 +57,11 @@ func hello() object {
 }
 
 func (s *server) handshake(began time.Time) error {
-	if _, err := s.request("initialize", hello(), &object{}); err != nil {
+	var greeting struct{ Instructions string }
+	if _, err := s.request("initialize", hello(), &greeting); err != nil {
 		return err
 	}
+	s.instructions = greeting.Instructions
 	if _, err := io.WriteString(s.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n"); err != nil {
 		return err
 	}
