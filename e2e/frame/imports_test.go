@@ -33,7 +33,7 @@ var layers = [][]string{
 	{"identity", "workspace"},
 	{"charset", "policy", "screen", "tomltext"},
 	{"platform"},
-	{"fault", "ident"},
+	{"clock", "fault", "ident"},
 }
 
 // soleUsers lists the packages that alone may import something.

@@ -15,7 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/e2e/harness"
-	"gangway/internal/identity"
+	"gangway/internal/ident"
 	"gangway/internal/remote/link"
 )
 
@@ -100,7 +100,7 @@ func send(g *harness.Gateway, method, path, body string, header http.Header) (st
 
 // spend enrols as `gangway connect` does, and returns the machine's id, or "".
 func spend(g *harness.Gateway, joinToken, credential string) (id string) {
-	status, reply := send(g, http.MethodPost, link.EnrolPath, encoded(args{"credential_hash": identity.Digest(credential)}),
+	status, reply := send(g, http.MethodPost, link.EnrolPath, encoded(args{"credential_hash": ident.Digest(credential)}),
 		http.Header{"Authorization": {"Bearer " + joinToken}})
 	var enrolled struct{ Machine link.Member }
 	if json.Unmarshal([]byte(reply), &enrolled) != nil || status != http.StatusOK && status != http.StatusUnauthorized {

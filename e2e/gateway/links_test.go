@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/e2e/harness"
+	"gangway/internal/ident"
 	"gangway/internal/identity"
 	"gangway/internal/remote/link"
 	"gangway/internal/tool"
@@ -48,7 +49,7 @@ func script(g *harness.Gateway, id string) *scripted {
 	m := &scripted{t: t, conn: websocket.NetConn(t.Context(), socket, websocket.MessageBinary)}
 	// No other machine has this catalogue, so the gateway asks for it.
 	catalogue := encoded(args{"tools": []args{}, "of": identity.NewSecret("")})
-	m.write(helloFrame, 0, encoded(link.Hello{Protocols: []int{link.Protocol}, Version: "scripted", Catalogue: identity.Digest(catalogue)}))
+	m.write(helloFrame, 0, encoded(link.Hello{Protocols: []int{link.Protocol}, Version: "scripted", Catalogue: ident.Digest(catalogue)}))
 	m.write(catalogueFrame, 0, catalogue)
 	return m
 }

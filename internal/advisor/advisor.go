@@ -4,8 +4,6 @@ package advisor
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"log/slog"
 	"math"
@@ -13,9 +11,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/config"
+	"gangway/internal/ident"
+	"gangway/internal/platform/filelock"
 	"gangway/internal/secret"
 )
 
@@ -90,11 +88,11 @@ func (a *Advisor) advise(ctx context.Context, o Occasion, frame func() inquiry) 
 	waiting, cancel := context.WithTimeout(ctx, a.timeout())
 	defer cancel()
 	_ = os.Mkdir(dir, 0o700) // It exists, or the lock fails.
-	lock := flock.New(settled + ".lock")
-	if _, err := lock.TryLockContext(waiting, 10*time.Millisecond); err != nil {
+	release, err := filelock.Take(waiting, settled+".lock", filelock.Forever)
+	if err != nil {
 		return record{}, false
 	}
-	defer lock.Close()
+	defer release()
 	if known, found := load(settled); found {
 		return known, false
 	}
@@ -126,8 +124,7 @@ func (a *Advisor) consult(ctx context.Context, dir string, q inquiry) record {
 }
 
 func cacheFile(dir string, key []byte) string {
-	sum := sha256.Sum256(key)
-	return filepath.Join(dir, hex.EncodeToString(sum[:16])+".json")
+	return filepath.Join(dir, ident.Digest(key)[:32]+".json")
 }
 
 // load takes a file that is half written for one that is absent.

@@ -9,6 +9,9 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"gangway/internal/clock"
+	"gangway/internal/platform/outbound"
 )
 
 const (
@@ -49,12 +52,8 @@ type answer struct {
 // wrote freely, since a model will read it.
 func (a *Advisor) ask(ctx context.Context, q inquiry, body []byte) (map[string]answer, error) {
 	reply, retry, err := a.post(ctx, body)
-	if retry {
-		select {
-		case <-time.After(retryPause):
-			reply, _, err = a.post(ctx, body)
-		case <-ctx.Done():
-		}
+	if retry && clock.Sleep(ctx, retryPause) == nil {
+		reply, _, err = a.post(ctx, body)
 	}
 	if err != nil {
 		return nil, err
@@ -86,7 +85,7 @@ func (a *Advisor) post(ctx context.Context, body []byte) (reply []byte, retry bo
 	request.Header.Set("Authorization", "Bearer "+a.key)
 	request.Header.Set("Content-Type", "application/json")
 	// A redirect would take the task's text where the owner did not send it.
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{CheckRedirect: outbound.NoRedirect}
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, true, err

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"gangway/internal/charset"
 	"gangway/internal/fault"
 )
 
@@ -143,8 +144,8 @@ func (c *child) ended(ctx context.Context) error {
 }
 
 func (s *session) exitedWith(exitCode int, stderr []byte) error {
-	said := strings.TrimSpace(string(stderr[max(0, len(stderr)-maxLabelBytes):]))
-	return fault.New(fault.ExecutionFailed, ReasonProcess, "The agent ended with exit code %d%s", exitCode, s.quote(strings.ToValidUTF8(said, ""))).
+	said := strings.TrimSpace(charset.Tail(string(stderr), maxLabelBytes))
+	return fault.New(fault.ExecutionFailed, ReasonProcess, "The agent ended with exit code %d%s", exitCode, s.quote(said)).
 		WithHint("Its changes are kept. Ask the owner to run the CLI by hand, then resume the task.")
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/identity"
@@ -69,7 +70,7 @@ func New(store identity.Store, wait, life time.Duration) *Desk {
 // Await returns nil once the call is approved, and uses the approval up.
 // Otherwise the request stays, for the same call to be sent again.
 func (d *Desk) Await(ctx context.Context, caller policy.Caller, tool string, arguments json.RawMessage) error {
-	key := identity.Digest(fmt.Sprintf("%q %d %s %q %s", caller.Account, caller.Epoch, caller.Profile, tool, arguments))
+	key := ident.Digest(fmt.Sprintf("%q %d %s %q %s", caller.Account, caller.Epoch, caller.Profile, tool, arguments))
 	for until := time.Now().Add(d.wait); ; {
 		request, revision, err := d.requests.Get(ctx, key)
 		switch {
@@ -98,10 +99,8 @@ func (d *Desk) Await(ctx context.Context, caller policy.Caller, tool string, arg
 			return fault.New(fault.PolicyDenied, "approval_pending", "This call waits for a person at the machine. Nothing was done.").
 				WithHint("Ask the owner to run `gangway approve %s` there, then send exactly this call again.", request.ID).WithRetry(true)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(lookEvery):
+		if err := clock.Sleep(ctx, lookEvery); err != nil {
+			return err
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/config"
 	"gangway/internal/fault"
 	"gangway/internal/platform/proc"
@@ -78,7 +79,7 @@ func (c *Client) Stop(ctx context.Context) (wasRunning bool, err error) {
 			}
 		}
 		wasRunning = true
-		if err := pause(ctx); err != nil {
+		if err := clock.Sleep(ctx, pollInterval); err != nil {
 			return true, unresponsive(err)
 		}
 	}

@@ -8,22 +8,13 @@ import (
 	"os"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"gangway/internal/clock"
 	"gangway/internal/fault"
+	"gangway/internal/platform/filelock"
 	"gangway/internal/platform/proc"
 )
 
 const pollInterval = 10 * time.Millisecond
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollInterval):
-		return nil
-	}
-}
 
 func (c *Client) running() bool {
 	held, _ := proc.LifelineHeld(c.dir.Lifeline()) // With no file, none runs.
@@ -35,15 +26,14 @@ func (c *Client) start(ctx context.Context) error {
 	if err := os.MkdirAll(string(c.dir), 0o700); err != nil {
 		return notStarted(err)
 	}
-	lock := flock.New(c.dir.Path("start.lock"))
-	defer lock.Close()
-	locked, err := lock.TryLock()
-	if err != nil {
+	release, err := filelock.Take(ctx, c.dir.Path("start.lock"), 0)
+	defer release()
+	if err != nil && !errors.Is(err, filelock.ErrBusy) && ctx.Err() == nil {
 		return notStarted(err)
 	}
 	// One is being started, or is still closing its browsers.
-	if !locked || c.running() {
-		return unresponsive(pause(ctx))
+	if err != nil || c.running() {
+		return unresponsive(clock.Sleep(ctx, pollInterval))
 	}
 	supervisor, err := c.detach()
 	if err != nil {

@@ -6,12 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"time"
 
 	"gangway/internal/fault"
+	"gangway/internal/platform/outbound"
 	"gangway/internal/plugin"
 )
 
@@ -72,7 +72,7 @@ func (c *courier) send(ctx context.Context, text string) (answer, error) {
 }
 
 func unanswered(err error) error {
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+	if outbound.NotSent(err) {
 		return fault.New(fault.Unavailable, "a3_2_unreachable", "A3_2 does not answer, so nothing was sent.").
 			WithHint("Ask the owner to start it, or to correct endpoint under [chat].").WithCause(err)
 	}
@@ -95,7 +95,7 @@ func (c *courier) interpret(response *http.Response, body []byte) (answer, error
 	_ = json.Unmarshal(body, &said) // A refusal may have any body, and a success is judged by its message.
 	switch status := response.StatusCode; {
 	case status == http.StatusTooManyRequests:
-		seconds := min(plugin.AskedWait(response.Header, defaultWaitSeconds, body, "retryAfterSeconds"), plugin.MaxWaitSeconds)
+		seconds := min(outbound.AskedWait(response.Header, defaultWaitSeconds, body, "retryAfterSeconds"), plugin.MaxWaitSeconds)
 		return answer{limited: true, wait: time.Duration(seconds * float64(time.Second))}, nil
 	case status == http.StatusNotFound:
 		return answer{}, fault.New(fault.NotFound, "tab_not_found", "A3_2 does not have the tab of %s. Tab ids are lost when it restarts.", c.Agent).

@@ -13,10 +13,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/fault"
 	"gangway/internal/platform/atomicfile"
+	"gangway/internal/platform/filelock"
 	"gangway/internal/task"
 )
 
@@ -65,23 +64,20 @@ func (f folder) roster() (*roster, error) {
 	return r, nil
 }
 
-func (f folder) save(r *roster) error { return writeJSON(f.path(rosterName), r) }
+func (f folder) save(r *roster) error { return atomicfile.WriteJSON(f.path(rosterName), r) }
 
 // hold runs act while no other process changes an agent. The lock comes before any task's.
 func (f folder) hold(ctx context.Context, act func(*roster) error) error {
 	if err := os.MkdirAll(f.path(messagesName), 0o700); err != nil {
 		return fault.FromOS(err, "the state directory")
 	}
-	patient, stop := context.WithTimeout(ctx, lockPatience)
-	defer stop()
-	lock := flock.New(f.path("lock"))
-	defer lock.Close()
-	if _, err := lock.TryLockContext(patient, 2*time.Millisecond); err != nil {
-		if ctx.Err() == nil && patient.Err() != nil {
-			return fault.New(fault.Conflict, "chat_busy", "Another call is changing the chat agents.").WithHint("Send the call again.").WithRetry(true)
-		}
+	release, err := filelock.Take(ctx, f.path("lock"), lockPatience)
+	if errors.Is(err, filelock.ErrBusy) {
+		return fault.New(fault.Conflict, "chat_busy", "Another call is changing the chat agents.").WithHint("Send the call again.").WithRetry(true)
+	} else if err != nil {
 		return err
 	}
+	defer release()
 	r, err := f.roster()
 	if err != nil {
 		return err
@@ -114,12 +110,4 @@ func readJSON(path string, into any) error {
 func unreadable(name string) error {
 	return fault.New(fault.IntegrityError, "chat_state_unreadable", "%s is damaged, or from a newer Gangway.", name).
 		WithHint("Ask the owner to upgrade, or to remove that file from the state directory's chat folder.")
-}
-
-func writeJSON(path string, value any) error {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	return atomicfile.WritePrivate(path, encoded)
 }

@@ -7,8 +7,10 @@ import (
 	"os"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 	"gangway/internal/ident"
+	"gangway/internal/platform/atomicfile"
 	"gangway/internal/store"
 	"gangway/internal/task"
 )
@@ -51,7 +53,9 @@ func Carry(ctx context.Context, stateDir, id string) error {
 	return errors.Join(err, c.record())
 }
 
-func (c *courier) record() error { return writeJSON(c.dir.file(c.ID, recordSuffix), c.Message) }
+func (c *courier) record() error {
+	return atomicfile.WriteJSON(c.dir.file(c.ID, recordSuffix), c.Message)
+}
 
 // step sends the introduction or the text, or waits a little for its turn.
 func (c *courier) step(ctx context.Context) error {
@@ -60,8 +64,7 @@ func (c *courier) step(ctx context.Context) error {
 	case err != nil:
 		return err
 	case hold.Status == Cooldown && c.patient:
-		pause(ctx, min(time.Until(hold.Until), lookEvery))
-		return ctx.Err()
+		return clock.Sleep(ctx, min(time.Until(hold.Until), lookEvery))
 	case hold.Status != "":
 		c.Status, c.Until = hold.Status, hold.Until
 		return nil

@@ -10,9 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/config"
 	"gangway/internal/fault"
 	"gangway/internal/ident"
+	"gangway/internal/platform/atomicfile"
 	"gangway/internal/platform/proc"
 	"gangway/internal/policy"
 	"gangway/internal/task"
@@ -186,7 +188,7 @@ func (e *Engine) launch(ctx context.Context, by task.Actor, r *roster, a *Agent,
 		return m, err
 	}
 	a.MessageID = m.ID
-	if err := errors.Join(writeJSON(e.dir.file(m.ID, recordSuffix), m), e.dir.save(r)); err != nil {
+	if err := errors.Join(atomicfile.WriteJSON(e.dir.file(m.ID, recordSuffix), m), e.dir.save(r)); err != nil {
 		return m, err
 	}
 	e.emitStart(m)
@@ -254,17 +256,10 @@ func (e *Engine) Await(ctx context.Context, m Message, patience time.Duration) (
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
 	for rest := 5 * time.Millisecond; err == nil && !m.Status.Final() && waiting.Err() == nil; rest = min(2*rest, lookEvery) {
-		pause(waiting, rest)
+		_ = clock.Sleep(waiting, rest)
 		m, err = e.message(m.ID)
 	}
 	return m, err
-}
-
-func pause(ctx context.Context, length time.Duration) {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
 }
 
 // Withdraw keeps a message from being sent, unless it has been.

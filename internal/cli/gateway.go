@@ -1,13 +1,15 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"gangway/internal/fault"
+	"gangway/internal/platform/filelock"
 	"gangway/internal/remote/gateway"
 	"gangway/internal/remote/relay"
 	"gangway/internal/remote/web"
@@ -19,11 +21,11 @@ func gatewayCommand(flags *shared) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return flags.withDirectory(cmd, func(d directory) error {
 			if d.bus == nil {
-				lock, err := lockGateway(d.app.Settings.StateDir)
+				release, err := lockGateway(d.ctx, d.app.Settings.StateDir)
 				if err != nil {
 					return err
 				}
-				defer lock.Close()
+				defer release()
 				if d.bus, err = relay.Embedded(d.app.Log); err != nil {
 					return err
 				}
@@ -41,18 +43,17 @@ func gatewayCommand(flags *shared) *cobra.Command {
 }
 
 // lockGateway keeps out a second gateway, whose own NATS would not reach the machines of the first.
-func lockGateway(stateDir string) (*flock.Flock, error) {
+func lockGateway(ctx context.Context, stateDir string) (release func(), err error) {
 	const name = "gateway.lock"
 	if err := os.MkdirAll(stateDir, 0o700); err != nil {
 		return nil, fault.FromOS(err, name)
 	}
-	lock := flock.New(filepath.Join(stateDir, name))
-	switch held, err := lock.TryLock(); {
-	case err != nil:
-		return nil, fault.FromOS(err, name)
-	case !held:
+	release, err = filelock.Take(ctx, filepath.Join(stateDir, name), 0)
+	if errors.Is(err, filelock.ErrBusy) {
 		return nil, fault.New(fault.Conflict, "gateway_running", "Another gateway is running on this state directory.").
 			WithHint("Stop it first. Several gateways need a cluster: pass --nats URL to each.")
+	} else if err != nil {
+		return nil, fault.FromOS(err, name)
 	}
-	return lock, nil
+	return release, nil
 }

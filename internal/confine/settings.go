@@ -2,18 +2,17 @@ package confine
 
 import (
 	"cmp"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"gangway/internal/charset"
 	"gangway/internal/git"
 	"gangway/internal/platform/atomicfile"
 	"gangway/internal/platform/sandbox"
+	"gangway/internal/platform/smallfile"
 	"gangway/internal/workspace"
 )
 
@@ -250,14 +249,6 @@ func (c *Confiner) filesNamedIn(text string) (paths []string) {
 
 // readSmall reads a regular file of bounded size, and never waits on a FIFO.
 func readSmall(path string) (string, bool) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return "", false
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || info.Size() > maxSettingsBytes {
-		return "", false
-	}
-	content, err := io.ReadAll(io.LimitReader(file, maxSettingsBytes))
+	content, err := smallfile.Read(path, maxSettingsBytes)
 	return string(content), err == nil
 }

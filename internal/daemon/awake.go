@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/platform/awake"
 )
 
@@ -15,14 +16,7 @@ const lookEvery = 2 * time.Second
 // KeepAwake holds off idle sleep whenever busy says so, until ctx ends.
 func KeepAwake(ctx context.Context, busy func(context.Context) bool, log *slog.Logger) {
 	until := func(wanted bool) bool {
-		for busy(ctx) != wanted {
-			select {
-			case <-ctx.Done():
-				return false
-			case <-time.After(lookEvery):
-			}
-		}
-		return ctx.Err() == nil
+		return clock.Until(ctx, lookEvery, func() bool { return busy(ctx) == wanted }) == nil && ctx.Err() == nil
 	}
 	var warn sync.Once
 	for until(true) {
@@ -33,9 +27,7 @@ func KeepAwake(ctx context.Context, busy func(context.Context) bool, log *slog.L
 				warn.Do(func() { log.Warn("idle sleep cannot be held off", "error", err) })
 			}
 		})
-		select {
-		case <-ctx.Done():
-		case <-time.After(lookEvery):
+		if clock.Sleep(ctx, lookEvery) == nil {
 			until(false)
 		}
 		release()

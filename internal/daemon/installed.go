@@ -8,9 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/fault"
+	"gangway/internal/platform/filelock"
 )
 
 // Installed is the private folder of a service. The manager's entry names only
@@ -85,22 +84,16 @@ func (i Installed) Undefine() error {
 
 // Occupy marks the service as running, until release or the end of the process.
 func (i Installed) Occupy(ctx context.Context) (release func(), err error) {
-	// Whoever asks holds the lock for a moment too.
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	lock := flock.New(i.Path(lockName))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+	if release, err = filelock.Take(ctx, i.Path(lockName), 2*time.Second); err != nil {
 		return nil, fault.New(fault.Conflict, "service_running", "The service is running already.").WithHint("See gangway service status.").WithCause(err)
 	}
-	return func() { _ = lock.Close() }, nil // The system releases it in any case.
+	return release, nil
 }
 
 // Running needs no service manager, and so is the same everywhere.
 func (i Installed) Running() bool {
-	lock := flock.New(i.Path(lockName))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
+	held, _ := filelock.Held(i.Path(lockName)) // A service could not take a lock that cannot be asked about.
+	return held
 }
 
 // Report is empty if the service has not run, and has a problem if it has died.

@@ -187,7 +187,7 @@ func (g ownerGate) admit(_ http.ResponseWriter, r *http.Request) (string, bool, 
 		return "", false, nil
 	}
 	var account identity.Account
-	s, _, err := g.sessions.Get(r.Context(), identity.Digest(secret))
+	s, _, err := g.sessions.Get(r.Context(), ident.Digest(secret))
 	if err == nil {
 		account, err = g.accounts.Current(r.Context(), s.Account, s.Epoch)
 	}
@@ -206,7 +206,7 @@ func (g ownerGate) signIn(w http.ResponseWriter, r *http.Request) (int, string) 
 		return http.StatusForbidden, "The dashboard shows every account's work, so only an owner may see it."
 	}
 	secret := identity.NewSecret("")
-	if _, err := g.sessions.Put(r.Context(), identity.Digest(secret), session{account.ID, account.Epoch}, identity.Absent, time.Now().Add(sessionLife)); err != nil {
+	if _, err := g.sessions.Put(r.Context(), ident.Digest(secret), session{account.ID, account.Epoch}, identity.Absent, time.Now().Add(sessionLife)); err != nil {
 		return http.StatusServiceUnavailable, fault.From(err).Message
 	}
 	g.set(w, r, secret, sessionLife)
@@ -216,7 +216,7 @@ func (g ownerGate) signIn(w http.ResponseWriter, r *http.Request) (int, string) 
 func (g ownerGate) signOut(w http.ResponseWriter, r *http.Request) error {
 	_, admitted, err := g.admit(w, r)
 	if admitted {
-		err = g.sessions.Delete(r.Context(), identity.Digest(g.read(r)), identity.Any)
+		err = g.sessions.Delete(r.Context(), ident.Digest(g.read(r)), identity.Any)
 	}
 	if err == nil {
 		g.set(w, r, "", -time.Second)

@@ -6,6 +6,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"gangway/internal/clock"
 	"gangway/internal/platform/desk"
 )
 
@@ -90,7 +91,7 @@ func (s *step) readAgain(ctx context.Context) (seen *sight, err error) {
 
 // settle reads until nothing moves, so that the next action does not find its snapshot stale.
 func (s *step) settle(ctx context.Context, last *sight) (*sight, error) {
-	if err := pause(ctx, pollInterval); err != nil {
+	if err := clock.Sleep(ctx, pollInterval); err != nil {
 		return nil, err
 	}
 	_, err := await(ctx, settlePatience, func() (bool, error) {

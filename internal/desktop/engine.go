@@ -5,16 +5,17 @@ package desktop
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/browser"
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 	"gangway/internal/platform/atomicfile"
 	"gangway/internal/platform/desk"
+	"gangway/internal/platform/filelock"
 	"gangway/internal/secret"
 )
 
@@ -73,14 +74,11 @@ func (e *Engine) lock(ctx context.Context, name string) (unlock func(), err erro
 	if err := os.MkdirAll(e.dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(e.dir, name+".lock"))
-	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
-		if ctx.Err() == context.DeadlineExceeded {
-			return nil, fault.New(fault.Timeout, "desktop_busy", "Another call is using the desktop.").WithHint("Send the call again.")
-		}
-		return nil, err
+	unlock, err = filelock.Take(ctx, filepath.Join(e.dir, name+".lock"), filelock.Forever)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fault.New(fault.Timeout, "desktop_busy", "Another call is using the desktop.").WithHint("Send the call again.")
 	}
-	return func() { _ = lock.Close() }, nil
+	return unlock, err
 }
 
 // await reports whether a condition came to hold within some time. It asks at least once.
@@ -90,18 +88,9 @@ func await(ctx context.Context, patience time.Duration, holds func() (bool, erro
 		if held, err := holds(); held || err != nil || !time.Now().Before(deadline) {
 			return held && err == nil, err
 		}
-		if err := pause(ctx, pollInterval); err != nil {
+		if err := clock.Sleep(ctx, pollInterval); err != nil {
 			return false, err
 		}
-	}
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 	"gangway/internal/platform/desk"
 )
@@ -193,7 +194,7 @@ func drag(button desk.Button, to image.Point) gesture {
 		}
 		return holding(ctx, d, button, 1, func(ctx context.Context, d desk.Desktop) (err error) {
 			for step := 1; step <= dragSteps && err == nil; step++ {
-				err = cmp.Or(d.Move(ctx, from.Add(to.Sub(from).Mul(step).Div(dragSteps))), pause(ctx, dragInterval))
+				err = cmp.Or(d.Move(ctx, from.Add(to.Sub(from).Mul(step).Div(dragSteps))), clock.Sleep(ctx, dragInterval))
 			}
 			return err
 		})

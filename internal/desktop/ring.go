@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 	"gangway/internal/platform/desk"
 	"gangway/internal/platform/proc"
@@ -199,7 +200,7 @@ func showRing(ctx context.Context, orders io.Reader, shown func()) error {
 	defer stop()
 	go func() {
 		defer stop()
-		for pause(ctx, ringWatchInterval) == nil {
+		for clock.Sleep(ctx, ringWatchInterval) == nil {
 			if _, err := os.Stat(order.Record); errors.Is(err, os.ErrNotExist) {
 				return
 			}

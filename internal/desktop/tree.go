@@ -39,10 +39,7 @@ type node struct {
 }
 
 func shortName(element desk.Element) string {
-	if head := charset.Head(element.Name, maxNameBytes); head != element.Name {
-		return head + "…"
-	}
-	return element.Name
+	return charset.Clip(element.Name, maxNameBytes)
 }
 
 func (n node) is(element desk.Element) bool {

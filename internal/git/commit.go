@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gangway/internal/charset"
 	"gangway/internal/fault"
 )
 
@@ -163,8 +164,8 @@ func (r *Repo) explainCommit(err error, hooks []string) error {
 	exit, _ := errors.AsType[*exitError](err)
 	switch {
 	case r.trusted && len(hooks) > 0 && AnsweredNo(err):
-		output := strings.TrimSpace(exit.stderr[max(0, len(exit.stderr)-maxHookOutput):])
-		return fault.New(fault.ExecutionFailed, "hook_failed", "A hook refused the commit: %s", strings.ToValidUTF8(output, "")).
+		output := strings.TrimSpace(charset.Tail(exit.stderr, maxHookOutput))
+		return fault.New(fault.ExecutionFailed, "hook_failed", "A hook refused the commit: %s", output).
 			WithHint("Fix what it reports, then commit again. The hook may have changed files.").WithCause(err).AfterSideEffects()
 	case said(err, "failed to sign", "failed to write commit object", "user.signingkey") && r.config.isTrue("commit.gpgsign"):
 		return signingFailed(err)

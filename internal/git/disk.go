@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"gangway/internal/platform/smallfile"
 	"gangway/internal/workspace"
 )
 
@@ -39,11 +40,7 @@ func isExecutable(path string) bool {
 // readSmall reads one of git's control files. A FIFO or a huge file in its
 // place counts as unreadable.
 func readSmall(elements ...string) (string, bool) {
-	path := filepath.Join(elements...)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxSmallFile {
-		return "", false
-	}
-	content, err := os.ReadFile(path)
+	content, err := smallfile.Read(filepath.Join(elements...), maxSmallFile)
 	return strings.TrimRight(string(content), "\r\n"), err == nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -134,10 +135,8 @@ func Retry(ctx context.Context, attempt func() error) error {
 		if err := attempt(); !errors.Is(err, ErrConflict) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(rand.N(time.Millisecond << min(n, 8))):
+		if err := clock.Sleep(ctx, rand.N(time.Millisecond<<min(n, 8))); err != nil {
+			return err
 		}
 	}
 	return fault.New(fault.Unavailable, "identity_busy", "Others keep changing the same record.").WithHint("Try again.")

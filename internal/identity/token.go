@@ -3,8 +3,6 @@ package identity
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"slices"
 	"time"
@@ -29,12 +27,6 @@ type Token struct {
 // NewSecret returns prefix and 260 random bits.
 func NewSecret(prefix string) string { return prefix + rand.Text() + rand.Text() }
 
-// Digest is the id under which a secret's record is kept. A random secret needs no slow hash.
-func Digest(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
-}
-
 func badToken() error {
 	return fault.New(fault.AuthenticationFailed, "invalid_token", "The token is unknown, has expired or was revoked.").
 		WithHint("Log in again, or ask the owner for a new token.")
@@ -55,13 +47,13 @@ func (d *Directory) CreateToken(ctx context.Context, accountName, label string, 
 	if life != 0 {
 		token.ExpiresAt = token.CreatedAt.Add(life)
 	}
-	_, err = d.tokens.Put(ctx, Digest(secret), token, Absent, token.ExpiresAt)
+	_, err = d.tokens.Put(ctx, ident.Digest(secret), token, Absent, token.ExpiresAt)
 	return secret, token, err
 }
 
 // CheckToken returns the account of a static token, or authentication_failed.
 func (d *Directory) CheckToken(ctx context.Context, secret string) (Account, error) {
-	token, err := d.tokenReader.Get(ctx, Digest(secret))
+	token, err := d.tokenReader.Get(ctx, ident.Digest(secret))
 	if errors.Is(err, ErrNotFound) {
 		err = badToken()
 	}
@@ -98,7 +90,7 @@ func (d *Directory) RevokeToken(ctx context.Context, idOrSecret string) (Token, 
 	if err != nil {
 		return Token{}, err
 	}
-	digest := Digest(idOrSecret)
+	digest := ident.Digest(idOrSecret)
 	for _, row := range rows {
 		if row.Value.ID == idOrSecret || row.ID == digest {
 			return row.Value, d.tokens.Delete(ctx, row.ID, Any)

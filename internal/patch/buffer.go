@@ -3,6 +3,8 @@ package patch
 import (
 	"iter"
 	"strings"
+
+	"gangway/internal/charset"
 )
 
 const (
@@ -43,7 +45,7 @@ func newBuffer(text string, longestNeedle int) *buffer {
 		if end > size {
 			// Cutting after a line, or else between characters, splits no CRLF.
 			if end = lineStart(text, size); end == 0 {
-				end = runeStart(text, size-1)
+				end = charset.RuneStart(text, size-1)
 			}
 		}
 		b.blocks = append(b.blocks, newBlock(text[:end]))

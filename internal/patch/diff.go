@@ -3,7 +3,6 @@ package patch
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"gangway/internal/charset"
 )
@@ -110,7 +109,7 @@ func (w *diffWriter) writeLines(mark byte, text string, focus int) {
 
 func excerpt(line string, focus int) string {
 	start := max(0, min(focus-longestDiffLine/4, len(line)-longestDiffLine))
-	start, end := runeStart(line, start), runeStart(line, start+longestDiffLine)
+	start, end := charset.RuneStart(line, start), charset.RuneStart(line, start+longestDiffLine)
 	part := line[start:end]
 	if start > 0 {
 		part = "…" + part
@@ -119,16 +118,6 @@ func excerpt(line string, focus int) string {
 		part += "…"
 	}
 	return part
-}
-
-// runeStart moves an offset back to the start of the character that it is in.
-func runeStart(text string, at int) int {
-	for back := at; back > at-utf8.UTFMax; back-- {
-		if back == 0 || back == len(text) || utf8.RuneStart(text[back]) {
-			return back
-		}
-	}
-	return at
 }
 
 func countLines(text string) int {

@@ -23,7 +23,7 @@ func newRewrite(before, after string) rewrite {
 	var r rewrite
 	done := 0
 	add := func(start int, removed, added string) {
-		head := runeStart(removed, charset.CommonPrefix(removed, added))
+		head := charset.RuneStart(removed, charset.CommonPrefix(removed, added))
 		tail := charset.CommonSuffix(removed[head:], added[head:])
 		for tail > 0 && !utf8.RuneStart(removed[len(removed)-tail]) {
 			tail--

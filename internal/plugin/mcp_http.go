@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/fault"
+	"gangway/internal/platform/outbound"
 )
 
 // farewell is how long a server gets to take note that its session has ended.
@@ -155,7 +155,7 @@ func (c courier) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // failureOf is nil where the body says more than the status.
 func failureOf(r *http.Request, response *http.Response, err error) error {
-	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
+	if outbound.NotSent(err) {
 		return errors.Join(errNotSent, fault.New(fault.Unavailable, "plugin_unreachable", "Nothing answers at its address.").
 			WithHint("Ask the owner to start the service, or to correct the plugin's url.").WithCause(err))
 	} else if err != nil {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"gangway/internal/charset"
 	"gangway/internal/job"
 	"gangway/internal/screen"
 )
@@ -82,7 +83,7 @@ func (c Checker) Run(ctx context.Context, checks []Command) []CheckResult {
 		}
 	}
 	for i := range results {
-		results[i].Output = tail(results[i].Output, min(maxTailBytes, maxTailsBytes/max(failures, 1)))
+		results[i].Output = charset.Tail(results[i].Output, min(maxTailBytes, maxTailsBytes/max(failures, 1)))
 	}
 	return results
 }
@@ -105,7 +106,7 @@ func (c Checker) runOne(ctx context.Context, check Command) CheckResult {
 	}
 	result.Status, result.TimedOut, result.DurationMS = CheckPassed, !exited, time.Since(began).Milliseconds()
 	if !exited || exit.Code != 0 {
-		result.Status, result.Output = CheckFailed, tail(c.Scrub.Text(output.drawn()), maxTailBytes)
+		result.Status, result.Output = CheckFailed, charset.Tail(c.Scrub.Text(output.drawn()), maxTailBytes)
 	}
 	return result
 }
@@ -170,8 +171,4 @@ func (w *tailWriter) drawn() string {
 	_, _ = drawing.Write(w.kept) // A builder takes everything.
 	_ = drawing.Close()
 	return text.String()
-}
-
-func tail(text string, limit int) string {
-	return strings.ToValidUTF8(text[max(0, len(text)-limit):], "")
 }

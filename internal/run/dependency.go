@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"gangway/internal/clock"
 )
 
 // standingPause is how often a queued run looks at its dependencies.
@@ -85,10 +87,8 @@ func (r *runner) awaitTurn(ctx context.Context) ([]dependency, error) {
 		if !slices.Equal(look.waiting, r.board.now().WaitingFor) {
 			r.board.update(func(p *Progress) { p.Phase, p.WaitingFor = phaseDependencies, look.waiting })
 		}
-		select {
-		case <-time.After(standingPause):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := clock.Sleep(ctx, standingPause); err != nil {
+			return nil, err
 		}
 	}
 }

@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/fault"
 	"gangway/internal/platform/atomicfile"
+	"gangway/internal/platform/filelock"
 )
 
 // formatVersion covers every file of a run's folder, and the standing of a task.
@@ -53,13 +52,7 @@ const lockPatience = 10 * time.Second
 
 // lock takes a lock that is only ever held briefly, and ends with its holder.
 func (f folder) lock(name string) (unlock func(), err error) {
-	ctx, stop := context.WithTimeout(context.Background(), lockPatience)
-	defer stop()
-	file := flock.New(f.path(name))
-	if _, err := file.TryLockContext(ctx, time.Millisecond); err != nil {
-		return nil, err
-	}
-	return func() { _ = file.Close() }, nil
+	return filelock.Take(context.Background(), f.path(name), lockPatience)
 }
 
 type versioned[T any] struct {

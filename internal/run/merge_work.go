@@ -8,14 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"gangway/internal/fault"
 	"gangway/internal/git"
 	"gangway/internal/ident"
 	"gangway/internal/job"
+	"gangway/internal/platform/filelock"
 	"gangway/internal/worktree"
 )
 
@@ -23,7 +21,6 @@ const (
 	// maxMergeRounds bounds how often the checks start again because the branch has moved.
 	maxMergeRounds = 10
 	maxConflicts   = 50
-	mergeTurnPause = 20 * time.Millisecond
 )
 
 // merger is a merge in its supervisor.
@@ -90,9 +87,7 @@ func (m *merger) awaitTurn(ctx context.Context) (release func(), err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, unwritable(err)
 	}
-	turn := flock.New(filepath.Join(dir, ident.Digest(m.Site.Repo.GitDir)+".turn"))
-	_, err = turn.TryLockContext(ctx, mergeTurnPause)
-	return func() { _ = turn.Close() }, err
+	return filelock.Take(ctx, filepath.Join(dir, ident.Digest(m.Site.Repo.GitDir)+".turn"), filelock.Forever)
 }
 
 // round merges onto the branch as it stands.

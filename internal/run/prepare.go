@@ -3,6 +3,8 @@ package run
 import (
 	"context"
 	"strings"
+
+	"gangway/internal/charset"
 )
 
 // prepare takes a run from its queue to a tree with a baseline.
@@ -67,7 +69,7 @@ func (r *runner) setUp(ctx context.Context) error {
 	if result.Status == CheckPassed {
 		return nil
 	}
-	summary := "The set-up command " + result.verdict() + ".\n" + tail(result.Output, maxSummaryBytes/2)
+	summary := "The set-up command " + result.verdict() + ".\n" + charset.Tail(result.Output, maxSummaryBytes/2)
 	return stop(Blocked, "setup_failed", ReasonValidationEnvironment, "%s", strings.TrimSpace(summary)).
 		needs("Ask the owner to fix setup in the configuration, then resume the task.")
 }

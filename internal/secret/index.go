@@ -12,10 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/fault"
 	"gangway/internal/platform/atomicfile"
+	"gangway/internal/platform/filelock"
 	"gangway/internal/workspace"
 )
 
@@ -26,7 +25,6 @@ const (
 	keptPrefix    = "value-"
 	maxIndexBytes = 4 << 20
 	lockWait      = 10 * time.Second
-	lockPoll      = 5 * time.Millisecond
 )
 
 // Store is the resources of one state directory. It caches nothing, so every
@@ -99,16 +97,11 @@ func (s Store) update(ctx context.Context, change func(index) error) error {
 	if err := os.MkdirAll(s.dir(), 0o700); err != nil {
 		return unwritable(err)
 	}
-	ctx, stop := context.WithTimeout(ctx, lockWait)
-	defer stop()
-	lock := flock.New(filepath.Join(s.dir(), "lock"))
-	if info, err := os.Lstat(lock.Path()); err == nil && !info.Mode().IsRegular() {
-		return unwritable(errors.New("the lock is not a regular file"))
-	}
-	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
+	release, err := filelock.Take(ctx, filepath.Join(s.dir(), "lock"), lockWait)
+	if err != nil {
 		return unwritable(err)
 	}
-	defer lock.Close()
+	defer release()
 	x, err := s.load()
 	if err != nil {
 		return err

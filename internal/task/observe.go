@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gangway/internal/agent"
+	"gangway/internal/clock"
 	"gangway/internal/run"
 )
 
@@ -37,11 +38,11 @@ func (e *Engine) Wait(ctx context.Context, t Task, patience time.Duration) (Task
 	}
 	for t.Status == Running && waiting.Err() == nil {
 		if !t.hasLiveRun() {
-			pause(waiting) // A worker that claimed the task tells only the ledger.
+			_ = clock.Sleep(waiting, lookEvery) // A worker that claimed the task tells only the ledger.
 		} else if t.Run.Pending != nil {
 			break
 		} else if _, err := e.Runner.Wait(waiting, t.ref()); err != nil {
-			pause(waiting) // Looking again meets the error, if it lasts.
+			_ = clock.Sleep(waiting, lookEvery) // Looking again meets the error, if it lasts.
 		}
 		var err error
 		if t, err = e.reload(context.WithoutCancel(ctx), t.ID); err != nil {
@@ -51,12 +52,8 @@ func (e *Engine) Wait(ctx context.Context, t Task, patience time.Duration) (Task
 	return t, nil
 }
 
-func pause(ctx context.Context) {
-	select {
-	case <-time.After(100 * time.Millisecond):
-	case <-ctx.Done():
-	}
-}
+// lookEvery is how soon a wait notices what only the ledger is told.
+const lookEvery = 100 * time.Millisecond
 
 func (e *Engine) reload(ctx context.Context, id string) (Task, error) {
 	t, err := e.load(ctx, id)

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/config"
 	"gangway/internal/fault"
 	"gangway/internal/lease"
@@ -191,7 +192,7 @@ func (c *Claimer) Await(ctx context.Context, by Actor, id string, patience time.
 	}
 	for err == nil && t.hasLiveRun() && waiting.Err() == nil {
 		if _, err := c.Runner.Wait(waiting, t.ref()); err != nil {
-			pause(waiting) // Looking again meets the error, if it lasts.
+			_ = clock.Sleep(waiting, lookEvery) // Looking again meets the error, if it lasts.
 		}
 		t, err = c.reload(ctx, id)
 	}

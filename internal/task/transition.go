@@ -3,14 +3,14 @@ package task
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/fault"
+	"gangway/internal/platform/filelock"
 	"gangway/internal/run"
 )
 
@@ -73,16 +73,14 @@ func (ref Ref) check(t Task) error {
 }
 
 func (e *Engine) lock(ctx context.Context, id string) (unlock func(), err error) {
-	patient, stop := context.WithTimeout(ctx, lockPatience)
-	defer stop()
-	file := flock.New(filepath.Join(e.dir(id), lockName))
-	if err = os.MkdirAll(e.dir(id), 0o700); err == nil {
-		_, err = file.TryLockContext(patient, 2*time.Millisecond)
+	if err := os.MkdirAll(e.dir(id), 0o700); err != nil {
+		return nil, err
 	}
-	if err != nil && ctx.Err() == nil && patient.Err() != nil {
+	unlock, err = filelock.Take(ctx, filepath.Join(e.dir(id), lockName), lockPatience)
+	if errors.Is(err, filelock.ErrBusy) {
 		return nil, fault.New(fault.Conflict, "task_busy", "Another call is changing %s.", id).WithHint("Send the call again.").WithRetry(true)
 	}
-	return func() { _ = file.Close() }, err
+	return unlock, err
 }
 
 // advance is the one way in which a task gets a new revision. The caller holds its lock.

@@ -246,7 +246,7 @@ func (s *scrubber) text(text string, limit int) string {
 	masked := echoes.Text(s.known.set.Text(head))
 	if len(head) < len(text) {
 		// Masking shortens text, and so could bring the start of a value that the head cuts through into view.
-		masked = charset.Head(masked, max(len(masked)-reach, min(len(masked), commonPrefix(masked, head))))
+		masked = charset.Head(masked, max(len(masked)-reach, min(len(masked), charset.CommonPrefix(masked, head))))
 	}
 	whole := len(head) == len(text) && len(masked) <= window
 	masked = mask.Shapes(charset.Head(masked, window))
@@ -254,13 +254,6 @@ func (s *scrubber) text(text string, limit int) string {
 		return masked
 	}
 	return fmt.Sprintf("%.*s… [%d bytes]", limit, masked, len(text))
-}
-
-func commonPrefix(a, b string) (length int) {
-	for length < min(len(a), len(b)) && a[length] == b[length] {
-		length++
-	}
-	return length
 }
 
 // encode leaves < and & as they are, so that a search finds them.

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -157,10 +158,5 @@ func (v inventory) settle(ctx context.Context) error {
 			latest = max(latest, e.Stamp.Changed)
 		}
 	}
-	select {
-	case <-time.After(min(tick, time.Until(time.Unix(0, latest).Add(tick)))):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return clock.Sleep(ctx, min(tick, time.Until(time.Unix(0, latest).Add(tick))))
 }

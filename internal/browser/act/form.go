@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 
 	"gangway/internal/browser/page"
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 	"gangway/internal/platform/desk"
 )
@@ -203,7 +204,7 @@ func (r *run) confirmToggle(ctx context.Context, before control) error {
 		case time.Now().After(limit):
 			return fault.New(fault.ExecutionFailed, "state_unchanged", "The control was clicked, but the page kept its state.").WithHint("Read the page to see why.")
 		}
-		if err := pause(ctx, backoff(attempt)); err != nil {
+		if err := clock.Sleep(ctx, backoff(attempt)); err != nil {
 			return err
 		}
 	}

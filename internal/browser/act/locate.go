@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gangway/internal/browser/page"
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -142,7 +143,7 @@ func (r *run) use(ctx context.Context, target Target, try func(element page.Elem
 			}
 			return err
 		}
-		if err := pause(ctx, backoff(attempt)); err != nil {
+		if err := clock.Sleep(ctx, backoff(attempt)); err != nil {
 			return err
 		}
 	}

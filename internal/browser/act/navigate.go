@@ -10,6 +10,7 @@ import (
 	cdppage "github.com/chromedp/cdproto/page"
 
 	"gangway/internal/browser/devtools"
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -137,7 +138,7 @@ func (r *run) answer(ctx context.Context) error {
 		return err
 	}
 	for r.page.Dialog() == dialog {
-		if err := pause(ctx, eventPoll); err != nil {
+		if err := clock.Sleep(ctx, eventPoll); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"gangway/internal/browser/devtools"
 	"gangway/internal/browser/page"
+	"gangway/internal/charset"
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 	"gangway/internal/secret"
 )
@@ -154,7 +156,7 @@ func (r *run) prepare(ctx context.Context, action action) (err error) {
 		if time.Now().After(limit) {
 			return stillLoading()
 		}
-		if err := pause(ctx, eventPoll); err != nil {
+		if err := clock.Sleep(ctx, eventPoll); err != nil {
 			return err
 		}
 	}
@@ -210,10 +212,7 @@ func (r *run) afterActing(ctx context.Context, err error) error {
 // excerpt masks and shortens text from the page.
 func (t *Tab) excerpt(text string) string {
 	const longest = 500
-	if text = t.page.Mask(text); len(text) > longest {
-		return strings.ToValidUTF8(text[:longest], "") + "…"
-	}
-	return text
+	return charset.Clip(t.page.Mask(text), longest)
 }
 
 func isDialog(err error) bool {
@@ -233,15 +232,6 @@ func (r *run) atMost(span time.Duration) time.Time {
 	return time.Now().Add(min(span, time.Until(r.end)))
 }
 
-func pause(ctx context.Context, span time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(span):
-		return nil
-	}
-}
-
 // lull is the pause between looks at events. It grows with the wait, of which it stays a small part.
 func lull(began time.Time) time.Duration {
 	return min(max(eventPoll, time.Since(began)/32), 50*time.Millisecond)
@@ -257,7 +247,7 @@ func (t *Tab) await(ctx context.Context, limit time.Time, holds func() bool) (bo
 		if err != nil || time.Now().After(limit) {
 			return false, err
 		}
-		if err := pause(ctx, lull(began)); err != nil {
+		if err := clock.Sleep(ctx, lull(began)); err != nil {
 			return false, err
 		}
 	}
@@ -277,7 +267,7 @@ func (t *Tab) unlessLeaving(ctx context.Context, frame *page.Frame, commands fun
 	watched, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for began := time.Now(); pause(watched, lull(began)) == nil; {
+		for began := time.Now(); clock.Sleep(watched, lull(began)) == nil; {
 			if leaving() {
 				cancel(errLeaving)
 			}
@@ -300,7 +290,7 @@ func (t *Tab) Look(ctx context.Context, commands func(context.Context) error) er
 		if time.Now().After(limit) {
 			return stillLoading()
 		}
-		if err := pause(ctx, eventPoll); err != nil {
+		if err := clock.Sleep(ctx, eventPoll); err != nil {
 			return err
 		}
 	}

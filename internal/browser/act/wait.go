@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gangway/internal/browser/page"
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -61,7 +62,7 @@ func (t *Tab) Wait(ctx context.Context, c Condition) (waited Waited, err error) 
 		if time.Since(began) >= patience {
 			return Waited{}, fault.New(fault.Timeout, "wait_timeout", "After %d ms, %s.", patience.Milliseconds(), unmet).WithHint("Read the page, or wait again.")
 		}
-		if err := pause(ctx, backoff(attempt)); err != nil {
+		if err := clock.Sleep(ctx, backoff(attempt)); err != nil {
 			return Waited{}, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"gangway/extension"
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -90,14 +91,8 @@ func (b Bridge) await(ctx context.Context, paired pairing) (arrival, error) {
 // listenSoon outwaits a status check, which takes the port for a moment.
 func listenSoon(ctx context.Context, port int) (net.Listener, error) {
 	for {
-		listener, err := listen(port)
-		if err == nil {
-			return listener, nil
-		}
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(retryEvery):
+		if listener, err := listen(port); err == nil || clock.Sleep(ctx, retryEvery) != nil {
+			return listener, err
 		}
 	}
 }

@@ -91,11 +91,7 @@ func (b Bridge) Pair(ctx context.Context, show func(code string) error) (Peer, e
 		return Peer{}, err
 	}
 	defer arrived.close()
-	record, err := json.Marshal(pairing{Version: pairingVersion, Port: port, Secret: secret, Browser: arrived.Browser})
-	if err != nil {
-		return Peer{}, err
-	}
-	return arrived.Peer, atomicfile.WritePrivate(b.pairingFile(), record)
+	return arrived.Peer, atomicfile.WriteJSON(b.pairingFile(), pairing{Version: pairingVersion, Port: port, Secret: secret, Browser: arrived.Browser})
 }
 
 func listenAnywhere() (listener net.Listener, port int, err error) {

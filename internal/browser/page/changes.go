@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"gangway/internal/charset"
 )
 
 const (
@@ -41,10 +43,10 @@ func (t *Tab) Changes(ctx context.Context, before *Snapshot) (Change, error) {
 // Since is [Tab.Changes] between two snapshots.
 func (s *Snapshot) Since(before *Snapshot) (change Change) {
 	if before == nil || s.URL != before.URL {
-		change.URL = clip(s.URL, longestURL)
+		change.URL = charset.Clip(s.URL, longestURL)
 	}
 	if before == nil || s.Title != before.Title {
-		change.Title = clip(s.Title, longestName)
+		change.Title = charset.Clip(s.Title, longestName)
 	}
 	if before == nil || s.world != before.world {
 		change.Text = overview(s.nodes)

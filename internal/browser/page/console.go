@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 
 	"gangway/internal/browser/devtools"
+	"gangway/internal/charset"
 )
 
 const (
@@ -37,7 +38,7 @@ func (c *console) add(m message) {
 	if m.level == "error" {
 		c.errors++
 	}
-	m.text, m.source = strings.Clone(clip(m.text, storedMessage)), strings.Clone(clip(m.source, storedMessage))
+	m.text, m.source = strings.Clone(charset.Clip(m.text, storedMessage)), strings.Clone(charset.Clip(m.source, storedMessage))
 	if n := len(c.messages); n > 0 {
 		last := &c.messages[n-1]
 		if m.repeats = last.repeats; m == *last {
@@ -159,9 +160,9 @@ func (t *Tab) consoleText() string {
 		if m.earlier {
 			out.WriteString("(earlier page) ")
 		}
-		out.WriteString(m.level + ": " + strings.ReplaceAll(clip(hide(m.text), shownMessage), "\n", "\n "))
+		out.WriteString(m.level + ": " + strings.ReplaceAll(charset.Clip(hide(m.text), shownMessage), "\n", "\n "))
 		if m.source != "" && !strings.Contains(m.text, m.source) {
-			out.WriteString(" at " + clip(hide(m.source), longestName))
+			out.WriteString(" at " + charset.Clip(hide(m.source), longestName))
 			if m.line > 0 {
 				fmt.Fprintf(&out, ":%d", m.line)
 			}

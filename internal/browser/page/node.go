@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"gangway/internal/charset"
 )
 
 // entry is what outline.js says of an element, or of a run of text, which has no id.
@@ -84,7 +86,7 @@ func (n node) words(limit detail) string {
 		parts = append(parts, "focused")
 	}
 	if n.URL != "" && limit.url > 0 {
-		parts = append(parts, strings.ReplaceAll(clip(n.URL, limit.url), " ", "%20"))
+		parts = append(parts, strings.ReplaceAll(charset.Clip(n.URL, limit.url), " ", "%20"))
 	}
 	if shown := min(len(n.Options), limit.options); shown > 0 {
 		options := make([]string, shown)
@@ -102,7 +104,7 @@ func (n node) words(limit detail) string {
 // quote escapes less than strconv.Quote, since some scripts and emoji need their invisible joiners.
 func quote(text string, limit int) string {
 	out := []byte{'"'}
-	for _, r := range clip(text, limit) {
+	for _, r := range charset.Clip(text, limit) {
 		if r == '"' || r == '\\' || unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
 			escaped := strconv.Quote(string(r))
 			out = append(out, escaped[1:len(escaped)-1]...)
@@ -111,20 +113,4 @@ func quote(text string, limit int) string {
 		}
 	}
 	return string(append(out, '"'))
-}
-
-// clip cuts text to about limit bytes, between characters.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return text[:runeStart(text, limit)] + "…"
-}
-
-// runeStart is the last boundary between characters at or before an offset.
-func runeStart(text string, offset int) int {
-	for offset > 0 && offset < len(text) && !utf8.RuneStart(text[offset]) {
-		offset--
-	}
-	return offset
 }

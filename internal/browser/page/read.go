@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"gangway/internal/charset"
 )
 
 // Query asks for a part of a page in one format.
@@ -59,7 +61,7 @@ func (t *Tab) Read(ctx context.Context, q Query) (Reading, error) {
 		text = excerpts(text, q.Filter)
 	}
 	reading := Reading{
-		URL: clip(t.Mask(t.URL()), longestURL), Title: clip(t.Mask(title), longestName),
+		URL: charset.Clip(t.Mask(t.URL()), longestURL), Title: charset.Clip(t.Mask(title), longestName),
 		Total: len(text), Loading: t.Loading(), Errors: t.consoleErrors(),
 	}
 	reading.Text, reading.Next = piece(text, q.Offset, q.Limit)
@@ -167,14 +169,14 @@ func excerpts(text, wanted string) string {
 		line = strings.TrimSuffix(line, "\n")
 		matches := pattern.FindAllStringIndex(line, -1)
 		for i := 0; i < len(matches); i++ {
-			start := runeStart(line, max(0, matches[i][0]-margin))
+			start := charset.RuneStart(line, max(0, matches[i][0]-margin))
 			for i+1 < len(matches) && matches[i+1][0]-matches[i][1] <= 2*margin {
 				i++
 			}
 			if start > 0 {
 				out.WriteString("…")
 			}
-			out.WriteString(clip(line[start:], matches[i][1]+margin-start) + "\n")
+			out.WriteString(charset.Clip(line[start:], matches[i][1]+margin-start) + "\n")
 		}
 	}
 	return out.String()
@@ -182,11 +184,11 @@ func excerpts(text, wanted string) string {
 
 // piece cuts up to limit bytes out of text. It ends after a line, unless that would waste half of them.
 func piece(text string, offset, limit int) (part string, next int) {
-	start := runeStart(text, min(offset, len(text)))
+	start := charset.RuneStart(text, offset)
 	if len(text)-start <= limit {
 		return text[start:], 0
 	}
-	end := runeStart(text, start+limit)
+	end := charset.RuneStart(text, start+limit)
 	if line := strings.LastIndexByte(text[start:end], '\n'); line >= limit/2 {
 		end = start + line + 1
 	}

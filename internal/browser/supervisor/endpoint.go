@@ -16,6 +16,7 @@ import (
 	"gangway/internal/browser"
 	"gangway/internal/browser/devtools"
 	"gangway/internal/fault"
+	"gangway/internal/platform/outbound"
 )
 
 const endpointPatience = 20 * time.Second
@@ -46,7 +47,7 @@ func dialEndpoint(ctx context.Context, configured string) (*websocket.Conn, erro
 	}
 	client := &http.Client{
 		Transport:     &http.Transport{},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: outbound.NoRedirect,
 	}
 	defer client.CloseIdleConnections()
 	if strings.HasPrefix(address.Scheme, "http") {

@@ -15,6 +15,7 @@ import (
 
 	"gangway/internal/browser"
 	"gangway/internal/browser/devtools"
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -31,21 +32,12 @@ func answers(session *devtools.Session, method string, patience time.Duration) b
 	return !errors.Is(session.Call(ctx, method, nil, nil), context.DeadlineExceeded)
 }
 
-func tick(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pingInterval):
-		return true
-	}
-}
-
 // guard runs an operation, and gives up on a browser that stops answering, so that the next call starts anew.
 func (c *connection) guard(ctx context.Context, run func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		for tick(ctx) {
+		for clock.Sleep(ctx, pingInterval) == nil {
 			if !answers(c.Browser(), cdpbrowser.CommandGetVersion, 2*hangAfter) {
 				c.hung.Store(true)
 				c.abandon()
@@ -123,7 +115,7 @@ func (t *Tab) watchPulse(ctx context.Context, end context.CancelCauseFunc) {
 				}
 			})
 		}
-		if pings.Wait(); !tick(ctx) {
+		if pings.Wait(); clock.Sleep(ctx, pingInterval) != nil {
 			return
 		}
 	}

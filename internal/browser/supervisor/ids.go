@@ -54,10 +54,7 @@ func (i *ids) save() error {
 	if last == i.saved {
 		return nil
 	}
-	content, err := json.Marshal(idFile{browser.Version, last})
-	if err == nil {
-		err = atomicfile.WritePrivate(i.path, content)
-	}
+	err := atomicfile.WriteJSON(i.path, idFile{browser.Version, last})
 	if err == nil {
 		i.saved = last
 	}

@@ -11,6 +11,7 @@ import (
 
 	"gangway/internal/browser"
 	"gangway/internal/browser/page"
+	"gangway/internal/charset"
 	"gangway/internal/fault"
 )
 
@@ -151,12 +152,5 @@ func (t *tab) info() browser.TabInfo {
 	if host = host[strings.LastIndex(host, "@")+1:]; title == url || strings.HasPrefix(strings.TrimPrefix(title, scheme+"://")+"/", host+"/") {
 		title = ""
 	}
-	return browser.TabInfo{ID: t.id, Title: clip(mask(title), maxTitle), URL: clip(mask(url), maxURL), Opener: t.opener}
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
+	return browser.TabInfo{ID: t.id, Title: charset.Clip(mask(title), maxTitle), URL: charset.Clip(mask(url), maxURL), Opener: t.opener}
 }

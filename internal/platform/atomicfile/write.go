@@ -3,6 +3,7 @@ package atomicfile
 import (
 	"bytes"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -110,4 +111,13 @@ func WritePrivate(path string, content []byte) error {
 	return stageBeside(path, content, Fresh(0o600), func(dir *os.Root, spare, name string) error {
 		return dir.Rename(spare, name)
 	})
+}
+
+// WriteJSON is [WritePrivate] for a value.
+func WriteJSON(path string, value any) error {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return WritePrivate(path, append(encoded, '\n'))
 }

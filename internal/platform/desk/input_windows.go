@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 	"unsafe"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -166,7 +167,7 @@ func (win32) Type(ctx context.Context, text string) error {
 		return err
 	}
 	for offset, char := range text {
-		if err := pause(ctx, keyInterval); err != nil {
+		if err := clock.Sleep(ctx, keyInterval); err != nil {
 			return err
 		}
 		if err := send(typed(char)...); err != nil && offset > 0 {

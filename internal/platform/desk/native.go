@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 )
 
@@ -16,22 +17,13 @@ const (
 	ringFrame   = time.Second / 60
 )
 
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // animate draws a frame of the ring, calls shown, and draws more until ctx ends.
 func animate(ctx context.Context, shown func(), frame func() error) error {
 	if err := frame(); err != nil {
 		return err
 	}
 	shown()
-	for pause(ctx, ringFrame) == nil {
+	for clock.Sleep(ctx, ringFrame) == nil {
 		// A frame fails while the screen is locked, and the ring outlasts that.
 		_ = frame()
 	}

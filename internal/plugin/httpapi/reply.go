@@ -10,6 +10,7 @@ import (
 
 	"gangway/internal/charset"
 	"gangway/internal/fault"
+	"gangway/internal/platform/outbound"
 	"gangway/internal/plugin"
 )
 
@@ -113,7 +114,7 @@ func (o operation) unexpected(wanted string) error {
 func (s *source) refusal(o operation, a answer) *fault.Error {
 	if a.status == http.StatusTooManyRequests {
 		limit := s.definition.RateLimit
-		return plugin.RateLimitedFor(plugin.AskedWait(a.header, float64(limit.DefaultSeconds), a.text(), limit.Field))
+		return plugin.RateLimitedFor(outbound.AskedWait(a.header, float64(limit.DefaultSeconds), a.text(), limit.Field))
 	}
 	if a.status < http.StatusBadRequest {
 		return o.afterSending(fault.New(fault.ProtocolError, "redirect_refused", "The service answered %s, which was not followed.", a.statusLine()).

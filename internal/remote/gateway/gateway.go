@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"gangway/internal/clock"
 	"gangway/internal/ident"
 	"gangway/internal/identity"
 	"gangway/internal/policy"
@@ -163,10 +164,7 @@ func (g *Gateway) pollAccounts(ctx context.Context) error {
 		g.revocations = revocations
 		g.links.doubt(nil)
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(min(10*time.Since(began)-pollGap, longestRest)):
-	}
+	_ = clock.Sleep(ctx, min(10*time.Since(began)-pollGap, longestRest))
 	return err
 }
 

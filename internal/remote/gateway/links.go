@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/ident"
 	"gangway/internal/remote/link"
 )
@@ -229,10 +230,7 @@ func (g *Gateway) release(held *heldLink) {
 		if pause == pollGap && g.open.Err() == nil {
 			g.log.Warn("the end of a link is not recorded yet", "machine", held.machine.Name, "error", err)
 		}
-		select {
-		case <-g.open.Done():
-		case <-time.After(pause):
-		}
+		_ = clock.Sleep(g.open, pause)
 	}
 }
 

@@ -114,7 +114,7 @@ func (r *Records) Add(ctx context.Context, name string, life time.Duration) (m M
 		if !found {
 			*m = Machine{ID: ident.New(name), Name: name, AddedAt: now}
 		}
-		m.JoinHash, m.JoinBy = identity.Digest(joinToken), now.Add(life)
+		m.JoinHash, m.JoinBy = ident.Digest(joinToken), now.Add(life)
 		return m.JoinBy, nil
 	})
 	return m, joinToken, err
@@ -187,7 +187,7 @@ func (r *Records) Enrol(ctx context.Context, joinToken, credentialHash string) (
 		return link.Member{}, link.ErrJoinRefused
 	}
 	m, err := r.machines.Update(ctx, name, func(m *Machine, _ bool) (never time.Time, err error) {
-		if !sameHash(m.JoinHash, identity.Digest(joinToken)) || m.Enrolled() && !sameHash(m.CredentialHash, credentialHash) {
+		if !sameHash(m.JoinHash, ident.Digest(joinToken)) || m.Enrolled() && !sameHash(m.CredentialHash, credentialHash) {
 			return never, link.ErrJoinRefused
 		}
 		m.CredentialHash, m.JoinBy = credentialHash, never

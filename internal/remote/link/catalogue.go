@@ -2,8 +2,6 @@ package link
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"reflect"
 	"runtime"
@@ -13,6 +11,7 @@ import (
 	"unicode"
 	"weak"
 
+	"gangway/internal/ident"
 	"gangway/internal/mcpserver"
 	"gangway/internal/policy"
 )
@@ -112,7 +111,7 @@ func (c *Catalogues) Get(hash string) *Catalogue {
 // Add checks a catalogue and returns the one copy. It works out the hash itself,
 // so that no machine can put words in the mouth of another.
 func (c *Catalogues) Add(encoded []byte) (*Catalogue, error) {
-	hash := hashOf(encoded)
+	hash := ident.Digest(encoded)
 	if known := c.Get(hash); known != nil {
 		return known, nil
 	}
@@ -172,9 +171,4 @@ func isMalformed(t mcpserver.Tool) bool {
 	}
 	return t.Name == "" || len(t.Name) > maxNameBytes || strings.Trim(t.Name, nameCharacters) != "" ||
 		!describesObject(t.InputSchema) || t.OutputSchema != nil && !describesObject(t.OutputSchema)
-}
-
-func hashOf(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
 }

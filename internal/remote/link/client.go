@@ -13,8 +13,10 @@ import (
 	"sync"
 	"time"
 
+	"gangway/internal/clock"
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/policy"
 )
 
@@ -95,10 +97,7 @@ func (c *Client) Run(ctx context.Context) (err error) {
 			failures = 0
 		}
 		c.report(Connecting, gateway, err)
-		select {
-		case <-time.After(backoff(failures / len(c.Gateways))):
-		case <-ctx.Done():
-		}
+		_ = clock.Sleep(ctx, backoff(failures/len(c.Gateways)))
 	}
 }
 
@@ -168,7 +167,7 @@ func (c *Client) serve(ctx context.Context, conn io.ReadWriteCloser, linked func
 
 // enrol spends a join token that is new to this machine. An earlier enrolment stays until that has worked.
 func (c *Client) enrol(ctx context.Context, gateway *url.URL) error {
-	tokenHash := hashOf([]byte(c.JoinToken))
+	tokenHash := ident.Digest(c.JoinToken)
 	if c.JoinToken == "" || tokenHash == c.enrolled.TokenHash {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/mcpserver"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
@@ -102,7 +103,7 @@ func TestAlikeMachinesShareACatalogue(t *testing.T) {
 	if len(first.Tools(policy.Review)) != 1 || len(first.Tools(policy.Full)) != 2 || first.Tools("other") != nil {
 		t.Errorf("the roles have %v", first.byRole)
 	}
-	if runtime.GC(); catalogues.Get(hashOf(encoded)) != nil {
+	if runtime.GC(); catalogues.Get(ident.Digest([]byte(encoded))) != nil {
 		t.Error("a catalogue that nobody holds was kept")
 	}
 	for _, bad := range []string{

@@ -18,6 +18,8 @@ import (
 	"github.com/coder/websocket"
 
 	"gangway/internal/fault"
+	"gangway/internal/ident"
+	"gangway/internal/platform/outbound"
 )
 
 const dialPatience = 15 * time.Second
@@ -51,14 +53,14 @@ func isPlain(u *url.URL) bool {
 func newHTTPClient(roots *x509.CertPool) *http.Client {
 	return &http.Client{
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: outbound.NoRedirect,
 	}
 }
 
 func postEnrolment(ctx context.Context, client *http.Client, gateway *url.URL, token, credential string) (enrolled enrolReply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, dialPatience)
 	defer cancel()
-	body, _ := json.Marshal(enrolRequest{CredentialHash: hashOf([]byte(credential))}) // A string always encodes.
+	body, _ := json.Marshal(enrolRequest{CredentialHash: ident.Digest(credential)}) // A string always encodes.
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, gateway.JoinPath(EnrolPath).String(), bytes.NewReader(body))
 	if err != nil {
 		return enrolled, err

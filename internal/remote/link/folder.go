@@ -11,10 +11,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/fault"
 	"gangway/internal/platform/atomicfile"
+	"gangway/internal/platform/filelock"
 )
 
 // The files of the link's folder in the state directory.
@@ -44,9 +43,9 @@ type enrolment struct {
 
 // folder is the link's state, held by one process.
 type folder struct {
-	dir  string
-	lock *flock.Flock
-	mark *os.File
+	dir    string
+	unlock func()
+	mark   *os.File
 }
 
 func openFolder(ctx context.Context, stateDir string) (*folder, error) {
@@ -57,16 +56,13 @@ func openFolder(ctx context.Context, stateDir string) (*folder, error) {
 	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return nil, fault.FromOS(err, folderName)
 	}
-	f.lock = flock.New(filepath.Join(f.dir, lockFile))
-	waiting, cancel := context.WithTimeout(ctx, lockPatience)
-	defer cancel()
-	if _, err := f.lock.TryLockContext(waiting, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	var err error
+	if f.unlock, err = filelock.Take(ctx, filepath.Join(f.dir, lockFile), lockPatience); errors.Is(err, filelock.ErrBusy) {
 		return nil, fault.New(fault.Conflict, "already_connected", "Another gangway connect is running on this state directory.").
 			WithHint("Stop it first. To join a second gateway, use --env NAME.")
 	} else if err != nil {
 		return nil, fault.FromOS(err, lockFile)
 	}
-	var err error
 	if f.mark, err = os.OpenFile(filepath.Join(f.dir, latestFile), os.O_RDWR|os.O_CREATE, 0o600); err == nil {
 		// From here on the file has its block, and a full disk cannot refuse a write.
 		err = f.setLatest(f.latest())
@@ -80,7 +76,7 @@ func openFolder(ctx context.Context, stateDir string) (*folder, error) {
 
 func (f *folder) close() {
 	_ = f.mark.Close() // Each write was checked.
-	_ = f.lock.Close() // It ends with the process in any case.
+	f.unlock()
 }
 
 // latest is the issue time of the newest call that was taken, or 0.
@@ -97,18 +93,10 @@ func (f *folder) setLatest(issued int64) error {
 
 // write replaces a file whole, and so that it outlasts a loss of power.
 func (f *folder) write(name string, value any) error {
-	err := atomicfile.WriteUnsynced(filepath.Join(f.dir, name), func(file *os.File) error {
-		return errors.Join(json.NewEncoder(file).Encode(value), file.Sync())
-	})
-	if err != nil {
+	if err := atomicfile.WriteJSON(filepath.Join(f.dir, name), value); err != nil {
 		return fault.FromOS(err, name)
 	}
-	dir, err := os.OpenRoot(f.dir)
-	if err != nil {
-		return fault.FromOS(err, folderName)
-	}
-	defer dir.Close()
-	return atomicfile.SyncDir(dir)
+	return nil
 }
 
 // read leaves value alone if the file is not there.

@@ -14,6 +14,7 @@ import (
 	"github.com/coder/websocket"
 
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/tool"
 )
 
@@ -95,7 +96,7 @@ func (h *Handlers) enrol(w http.ResponseWriter, r *http.Request) {
 	}
 	var request enrolRequest
 	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxEnrolBytes)).Decode(&request)
-	if hash := request.CredentialHash; err != nil || len(hash) != len(hashOf(nil)) || strings.Trim(hash, "0123456789abcdef") != "" {
+	if hash := request.CredentialHash; err != nil || len(hash) != len(ident.Digest("")) || strings.Trim(hash, "0123456789abcdef") != "" {
 		reply(w, http.StatusBadRequest, tool.Failure(fault.New(fault.InvalidRequest, "bad_enrolment", "The request is not an enrolment.").
 			WithHint("Enrol with gangway connect.")).Facts)
 		return
@@ -122,7 +123,7 @@ func (h *Handlers) link(w http.ResponseWriter, r *http.Request) {
 			WithHint("Use gangway connect, and let any proxy pass the Authorization header on.")).Facts)
 		return
 	}
-	machine, err := h.Fleet.Authenticate(r.Context(), id, hashOf([]byte(credential)))
+	machine, err := h.Fleet.Authenticate(r.Context(), id, ident.Digest(credential))
 	if err != nil {
 		h.refuse(w, err)
 		return

@@ -11,6 +11,7 @@ import (
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/mcpserver"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
@@ -87,7 +88,7 @@ func (m Machine) open(ctx context.Context, conn io.ReadWriteCloser, caller polic
 		return nil, s.wire.fail(err)
 	}
 	s.wire.sendJSON(kindHello, Hello{
-		Protocols: []int{Protocol}, Version: m.Version, OS: runtime.GOOS, Profile: m.Profile, Catalogue: hashOf(catalogue), Workspaces: workspaces,
+		Protocols: []int{Protocol}, Version: m.Version, OS: runtime.GOOS, Profile: m.Profile, Catalogue: ident.Digest([]byte(catalogue)), Workspaces: workspaces,
 	})
 	body, err := s.wire.expect(kindWelcome, maxNoteBytes)
 	if err != nil {

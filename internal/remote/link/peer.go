@@ -13,6 +13,7 @@ import (
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/mcpserver"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
@@ -101,7 +102,7 @@ func (p *Peer) greet(ctx context.Context, catalogues *Catalogues) error {
 	if body, err = p.wire.expect(kindCatalogue, maxCatalogueBytes); err != nil {
 		return err
 	}
-	if hashOf(body) != p.Hello.Catalogue {
+	if ident.Digest(body) != p.Hello.Catalogue {
 		return violation("the catalogue does not have the hash that was given")
 	}
 	p.Offered, err = catalogues.Add(body)

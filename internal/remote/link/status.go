@@ -4,9 +4,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/fault"
+	"gangway/internal/platform/filelock"
 )
 
 // State is how a machine's link stands.
@@ -40,13 +39,11 @@ func ReadStatus(stateDir string) (*Status, error) {
 	if err := read(dir, statusFile, &status); err != nil || status == nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(dir, lockFile))
-	defer lock.Close()
-	free, err := lock.TryRLock()
+	held, err := filelock.Held(filepath.Join(dir, lockFile))
 	if err != nil {
 		return nil, fault.FromOS(err, lockFile)
 	}
-	if free && (status.State == Connected || status.State == Connecting) {
+	if !held && (status.State == Connected || status.State == Connecting) {
 		status.State, status.Since = Stopped, time.Time{}
 	}
 	return status, nil

@@ -16,6 +16,7 @@ import (
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/tool"
 )
 
@@ -232,7 +233,7 @@ func jsonFrame(k kind, value any) []byte {
 func greeting() []byte {
 	var all encodedCatalogue
 	catalogue, _ := tool.Encode(all)
-	return append(jsonFrame(kindHello, Hello{Protocols: []int{Protocol, 9}, Catalogue: hashOf(catalogue)}), jsonFrame(kindCatalogue, all)...)
+	return append(jsonFrame(kindHello, Hello{Protocols: []int{Protocol, 9}, Catalogue: ident.Digest([]byte(catalogue))}), jsonFrame(kindCatalogue, all)...)
 }
 
 func TestAFaultyMachineLosesItsLink(t *testing.T) {

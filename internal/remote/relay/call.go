@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"gangway/internal/clock"
 	"gangway/internal/tool"
 )
 
@@ -50,16 +51,9 @@ func (b *Bus) Call(ctx context.Context, address string, request []byte) ([]byte,
 		default:
 			return nil, fmt.Errorf("%w: %w", ErrNotSent, err)
 		}
-		pause(ctx, retryPause)
+		_ = clock.Sleep(ctx, retryPause)
 	}
 	return nil, fmt.Errorf("%w: %w", ErrNotSent, context.Cause(ctx))
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 // outgoing is one attempt at a call.

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"gangway/internal/clock"
 	"gangway/internal/fault"
 	"gangway/internal/identity"
 )
@@ -99,7 +100,7 @@ func (s *store) patiently(ctx context.Context, attempt func(context.Context) err
 		case time.Since(began) > s.bus.timing.election, errors.Is(err, nats.ErrConnectionClosed):
 			return away(err)
 		}
-		pause(ctx, rand.N(time.Millisecond<<min(tries, 9)))
+		_ = clock.Sleep(ctx, rand.N(time.Millisecond<<min(tries, 9)))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"gangway/internal/clock"
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
 	"gangway/internal/identity"
@@ -117,10 +118,8 @@ func (g *Guest) Watch(ctx context.Context) {
 		if err := g.passRevocations(ctx); err != nil {
 			g.log.Debug("the host has not heard of a revocation yet", "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if clock.Sleep(ctx, revocationGap) != nil {
 			return
-		case <-time.After(revocationGap):
 		}
 	}
 }

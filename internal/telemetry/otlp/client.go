@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,7 +17,9 @@ import (
 	"golang.org/x/net/http/httpguts"
 	"google.golang.org/protobuf/proto"
 
+	"gangway/internal/clock"
 	"gangway/internal/config"
+	"gangway/internal/platform/outbound"
 	"gangway/internal/policy"
 	"gangway/internal/secret"
 )
@@ -46,7 +47,7 @@ func newClient(settings config.Telemetry, resources secret.Store, log *slog.Logg
 	return &client{
 		address: address.String(), headersResource: settings.OTLPHeadersResource, resources: resources, log: log,
 		// A redirect would take the headers to a place that the owner did not name.
-		http: http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		http: http.Client{CheckRedirect: outbound.NoRedirect},
 	}
 }
 
@@ -78,12 +79,7 @@ func (c *client) upload(ctx context.Context, spans []*tracepb.ResourceSpans) err
 	}
 	for try := 1; ; try++ {
 		wait, again, err := c.post(ctx, headers, body)
-		if !again || try == maxTries {
-			return err
-		}
-		select {
-		case <-time.After(max(wait, firstRetry<<(try-1))):
-		case <-ctx.Done():
+		if !again || try == maxTries || clock.Sleep(ctx, max(wait, firstRetry<<(try-1))) != nil {
 			return err
 		}
 	}
@@ -104,7 +100,7 @@ func (c *client) post(ctx context.Context, headers http.Header, body []byte) (wa
 	if reply.StatusCode/100 == 2 {
 		return 0, false, nil
 	}
-	seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After")) // Without it, the backoff decides.
+	seconds := min(outbound.RetryAfter(reply.Header, 0), time.Hour.Seconds()) // Without it, the backoff decides.
 	passing := []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
 	return time.Duration(seconds) * time.Second, slices.Contains(passing, reply.StatusCode), fmt.Errorf("the collector answered %d", reply.StatusCode)
 }

@@ -3,8 +3,8 @@ package chat
 import (
 	"context"
 	"time"
-	"unicode/utf8"
 
+	"gangway/internal/charset"
 	"gangway/internal/chat"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
@@ -107,7 +107,7 @@ func showMessage(m chat.Message, offset int) (messageOutput, error) {
 	if m.Error != nil {
 		return messageOutput{}, m.Error
 	}
-	start := boundary(m.Reply, offset)
+	start := charset.RuneStart(m.Reply, offset)
 	end := start + len(firstPage(m.Reply[start:]))
 	out := messageOutput{
 		Name: m.Agent, Status: m.Status, MessageID: m.ID, Reply: m.Reply[start:end], ConversationURL: m.ConversationURL, wait: waitUntil(m.Until), Hint: hintOf(m),
@@ -121,19 +121,11 @@ func showMessage(m chat.Message, offset int) (messageOutput, error) {
 // firstPage is as much of a text as fits a reply, with JSON's escapes.
 func firstPage(text string) string {
 	for size := 32 << 10; ; size /= 2 {
-		page := text[:boundary(text, size)]
+		page := text[:charset.RuneStart(text, size)]
 		if encoded, _ := tool.Encode(page); len(encoded) <= replyBudget { // Every string encodes.
 			return page
 		}
 	}
-}
-
-// boundary is the last start of a character, or the end, at or before offset.
-func boundary(text string, offset int) int {
-	for offset = min(offset, len(text)); offset > 0 && offset < len(text) && !utf8.RuneStart(text[offset]); {
-		offset--
-	}
-	return offset
 }
 
 func hintOf(m chat.Message) string {
