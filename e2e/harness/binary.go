@@ -4,12 +4,14 @@ package harness
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 
@@ -27,14 +29,19 @@ func Root() string {
 	return dir
 }
 
+// BinaryVariable names a binary to test in place of a fresh build.
+const BinaryVariable = "GANGWAY_TEST_BINARY"
+
 // build uses one path for every test package, so the binary is linked once.
 var build = sync.OnceValues(func() (string, error) {
+	if given := os.Getenv(BinaryVariable); given != "" {
+		_, err := os.Stat(given) // This makes go test's cache depend on it.
+		return given, err
+	}
 	root := Root()
-	// Looking at the sources makes go test's cache depend on them.
-	for _, dir := range []string{"cmd", "internal"} {
-		if err := filepath.Walk(filepath.Join(root, dir), func(_ string, _ fs.FileInfo, err error) error { return err }); err != nil {
-			return "", err
-		}
+	sources, err := stampSources(root)
+	if err != nil {
+		return "", err
 	}
 	binary := filepath.Join(root, ".cache", "test", "gangway")
 	if runtime.GOOS == "windows" {
@@ -48,6 +55,11 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer lock.Close()
+	// Even with nothing to do, go build would cost every package a second.
+	stamp, _ := os.ReadFile(binary + ".stamp") // With none it is built.
+	if _, err := os.Stat(binary); err == nil && bytes.Equal(stamp, sources) {
+		return binary, nil
+	}
 	// go build touches a binary that is up to date, which running servers would take for an upgrade.
 	built := binary + ".built"
 	cmd := exec.Command("go", "build", "-o", built, "./cmd/gangway")
@@ -55,8 +67,29 @@ var build = sync.OnceValues(func() (string, error) {
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
-	return binary, installIfChanged(built, binary)
+	if err := installIfChanged(built, binary); err != nil {
+		return "", err
+	}
+	return binary, os.WriteFile(binary+".stamp", sources, 0o644)
 })
+
+// stampSources changes with whatever the binary is made of. Looking at that also makes go test's cache depend on it.
+func stampSources(root string) ([]byte, error) {
+	sum := sha256.New()
+	fmt.Fprintln(sum, runtime.Version(), runtime.GOARCH, os.Getenv("GOFLAGS"))
+	for _, top := range []string{"go.mod", "cmd", "internal", "extension"} {
+		err := filepath.Walk(filepath.Join(root, top), func(path string, info fs.FileInfo, err error) error {
+			if err == nil && !info.IsDir() && !strings.HasSuffix(path, "_test.go") {
+				fmt.Fprintln(sum, path, info.Size(), info.ModTime().UnixNano())
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return sum.Sum(nil), nil
+}
 
 func installIfChanged(built, binary string) error {
 	content, err := os.ReadFile(built)

@@ -57,6 +57,9 @@ func Main() int {
 	return 1
 }
 
+// Commands returns the tree of commands and flags, to be looked at.
+func Commands() *cobra.Command { return newRoot(&shared{}) }
+
 func newRoot(flags *shared) *cobra.Command {
 	root := &cobra.Command{
 		Use:     "gangway",
