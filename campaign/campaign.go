@@ -26,6 +26,8 @@ type options struct {
 	kills           int
 	seed            uint64
 	profile, binary string
+	soak            time.Duration
+	rate            float64
 }
 
 // campaign is one scratch machine, and all that was asked of it and done to it.

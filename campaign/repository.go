@@ -67,6 +67,19 @@ func newDelegation(dir string, o options) (*delegation, error) {
 	at := func(name string) string { return filepath.Join(c.dir, name) }
 	d := &delegation{campaign: c, dirty: repository(at("dirty")), clean: repository(at("clean")), seen: map[string]int{}}
 	c.workspaces = []string{string(d.dirty), string(d.clean)}
+	err = c.installWorker(workerScript, fmt.Sprintf(
+		"toolsets = ['agents']\n[agents]\nmax_runs = 3\n[sandbox]\nwrite = [%q]\n[commands.sound]\nargv = ['test', '!', '-e', 'broken']\n", c.work))
+	for _, r := range []repository{d.dirty, d.clean} {
+		err = errors.Join(err, os.Mkdir(string(r), 0o755), r.script(firstCommit))
+	}
+	err = errors.Join(err, d.dirty.script(uncommittedWork))
+	d.usersWork = d.dirty.uncommitted()
+	return d, err
+}
+
+// installWorker makes a shell script the default worker. toml is the rest of the configuration.
+func (c *campaign) installWorker(script, toml string) error {
+	at := func(name string) string { return filepath.Join(c.dir, name) }
 	// JSON is YAML too.
 	adapter, err := json.Marshal(object{
 		"schema": "engineering-cli-adapter/1", "id": "scripted", "name": "scripted", "adapter": "generic-cli",
@@ -76,17 +89,11 @@ func newDelegation(dir string, o options) (*delegation, error) {
 		"process": object{"shell": false, "success_exit_codes": []int{0}},
 	})
 	for name, text := range map[string]string{
-		"work/worker.sh": workerScript, "adapter.yaml": string(adapter),
+		"work/worker.sh": script, "adapter.yaml": string(adapter),
 		"profiles.yaml": fmt.Sprintf("schema: engineering-worker-profiles/1\ndefault_profile: scripted\nprofiles:\n  scripted: {adapter: generic-cli, manifest: %q}\n", at("adapter.yaml")),
-		"config.toml": fmt.Sprintf("toolsets = ['agents']\nworker_profiles = %q\n[agents]\nmax_runs = 3\n[sandbox]\nwrite = [%q]\n[commands.sound]\nargv = ['test', '!', '-e', 'broken']\n",
-			at("profiles.yaml"), c.work),
+		"config.toml":   fmt.Sprintf("worker_profiles = %q\n%s", at("profiles.yaml"), toml),
 	} {
 		err = errors.Join(err, os.WriteFile(at(name), []byte(text), 0o644))
 	}
-	for _, r := range []repository{d.dirty, d.clean} {
-		err = errors.Join(err, os.Mkdir(string(r), 0o755), r.script(firstCommit))
-	}
-	err = errors.Join(err, d.dirty.script(uncommittedWork))
-	d.usersWork = d.dirty.uncommitted()
-	return d, err
+	return err
 }
