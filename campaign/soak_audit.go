@@ -23,7 +23,7 @@ const rounds = 20
 
 const mebibyte = 1 << 20
 
-// sample holds gauges by name. Those of the state directory that start with "kept" have limits, and no other may grow.
+// sample holds gauges by name. Those that start with "kept" are up to retention, and no other may grow.
 type sample map[string]float64
 
 func (s *soak) takeSample(ctx context.Context) error {
@@ -71,7 +71,7 @@ func (s *soak) countProcesses() int {
 
 // measureFiles counts the entries of the state directory, but takes a job's, task's or change's own for one.
 func (s *soak) measureFiles(now sample) error {
-	owners := map[string]string{"job": "kept job folders", "task": "kept task folders", "chg": "kept backups"}
+	owners := map[string]string{"job": "kept job folders", "task": "kept task folders", "run": "kept task folders", "chg": "kept backups"}
 	visit := func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return nil //nolint:nilerr // Pruning goes on meanwhile.
@@ -92,7 +92,8 @@ func (s *soak) measureFiles(now sample) error {
 	return errors.Join(filepath.WalkDir(s.state, visit), filepath.WalkDir(s.state+".work", visit))
 }
 
-// checkLimits allows for the half minute between two prunings of jobs, and for a spare of each server.
+// checkLimits allows for the half minute between two prunings of jobs, for a spare of each server,
+// and for a task's three folders: its own, its home and its run's.
 func (s *soak) checkLimits(now sample) error {
 	ledger, err := driver.Open("file:" + filepath.Join(s.state, "ledger.sqlite") + "?mode=ro&_pragma=busy_timeout(15000)")
 	if err != nil {
@@ -119,7 +120,7 @@ func (s *soak) checkLimits(now sample) error {
 	for gauge, most := range map[string]float64{
 		"kept changes": keptChanges, "kept MiB of undo": keptUndoMiB, "kept backups": now["kept changes"],
 		"kept seen jobs": 1000, "kept job folders": now["kept jobs"] + float64(len(s.residents)),
-		"kept task seconds": 3 * taskLifetime.Seconds(), "kept task folders": now["kept tasks"],
+		"kept task seconds": 3 * taskLifetime.Seconds(), "kept task folders": 3 * now["kept tasks"],
 		"kept leases": 0, "kept open calls": 0, "kept MiB of ledger.sqlite-wal": 8,
 	} {
 		if now[gauge] > most {
