@@ -27,6 +27,7 @@ var families = []family{
 	{"edit", measureEdit},
 	{"search", measureSearch},
 	{"glob", measureGlob},
+	{"treescale", measureTreeScale},
 	{"command", measureCommand},
 	{"tokens", measureTokens},
 	{"flood", measureFlood},

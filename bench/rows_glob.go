@@ -2,7 +2,15 @@
 
 package main
 
+func globListing(glob string) treeQuery {
+	return treeQuery{"list_files", object{"glob": glob}, []string{"--files", "--glob=" + glob}}
+}
+
 func measureGlob(l *lab) ([]row, error) {
-	const glob = "*_test.go"
-	return l.againstRipgrep(treeQuery{"Find files by glob", 0, "list_files", object{"glob": glob}, []string{"--files", "--glob=" + glob}})
+	tree, err := l.tree()
+	if err != nil {
+		return nil, err
+	}
+	r, err := l.firstCalls("Find files by glob", 1, tree, globListing("*_test.go"))
+	return []row{r}, err
 }

@@ -36,9 +36,8 @@ func TestStoppingEarlyLeavesNothingOpen(t *testing.T) {
 
 	s.OK("search_text", args{"query": "x", "max_results": 1})
 	s.OK("list_files", args{"depth": 9, "max_results": 3})
-	if holds(".") {
-		t.Fatal("a full page left something open")
-	}
+	// The pass that follows a search holds folders for a while. No finalizer would close a leaked one.
+	harness.Eventually(t, "a full page has left nothing open", func() bool { return !holds(".") })
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

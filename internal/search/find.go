@@ -13,8 +13,9 @@ import (
 const (
 	// maxWorkers is about where the kernel's file handling stops scaling.
 	maxWorkers = 12
-	// batchFiles makes handing over work cheap beside doing it.
-	batchFiles = 32
+	// batchCost makes handing over work cheap beside doing it. A look at a stamp
+	// costs 1. Reading a file, or keeping a folder open, costs openCost.
+	batchCost, openCost = 256, 8
 	// batchesPerWorker is how far the workers may run ahead of a slow file.
 	batchesPerWorker = 4
 )
@@ -41,7 +42,7 @@ func Find(ctx context.Context, scope Scope, query Query, visit func(name string,
 	ctx, stop := context.WithCancel(ctx)
 	workers := min(runtime.GOMAXPROCS(0), maxWorkers)
 	f := &finder{
-		scope: scope, query: query, matcher: m,
+		walker: walker{Scope: scope, purpose: toSearch}, query: query, matcher: m,
 		toScan: make(chan *batch, workers*batchesPerWorker), inOrder: make(chan *batch, workers*batchesPerWorker),
 	}
 	var running sync.WaitGroup
@@ -55,6 +56,9 @@ func Find(ctx context.Context, scope Scope, query Query, visit func(name string,
 			<-b.done
 		}
 		running.Wait()
+		if f.walker.unlearnt.Load() {
+			scope.Memory.learnSoon(scope)
+		}
 	}()
 	skipped, err := f.collect(visit)
 	if errors.Is(err, fs.SkipAll) {
@@ -66,13 +70,12 @@ func Find(ctx context.Context, scope Scope, query Query, visit func(name string,
 // finder is a pipeline: one walk feeds batches to the workers, and to the
 // collector, which waits for each in turn.
 type finder struct {
-	scope           Scope
+	walker          walker
 	query           Query
 	matcher         *matcher
 	toScan, inOrder chan *batch
 
-	// walked and walkErr are set before inOrder closes.
-	walked  Skipped
+	// walkErr is set before inOrder closes.
 	walkErr error
 }
 
@@ -85,17 +88,20 @@ type file struct {
 	Entry
 	// walked is what the walk had skipped when it got here.
 	walked Skipped
-	lines  []Line
-	err    error
+	// ruledOut is set if the file has no match unless it has changed since this summary.
+	ruledOut *summary
+	lines    []Line
+	err      error
 }
 
 func (f *finder) feed(ctx context.Context) {
 	var files []file
+	cost := 0
 	send := func() {
 		b := &batch{files: files, done: make(chan struct{})}
 		f.toScan <- b
 		f.inOrder <- b
-		files = make([]file, 0, batchFiles)
+		files, cost = make([]file, 0, len(files)), 0
 	}
 	defer func() {
 		send()
@@ -103,19 +109,27 @@ func (f *finder) feed(ctx context.Context) {
 		close(f.inOrder)
 	}()
 	defer keepPanic(&f.walkErr)
-	w := &walker{Scope: f.scope, revisit: true}
+	w := &f.walker
 	w.visit = func(entry Entry) error {
 		if !entry.Type.IsRegular() {
 			return nil
 		}
 		entry.in.hold()
-		if files = append(files, file{Entry: entry, walked: w.skipped}); len(files) == batchFiles {
+		next := file{Entry: entry, walked: w.skipped}
+		if known := entry.summary(); known.rulesOut(f.matcher.demand) {
+			next.ruledOut = known
+		}
+		if next.ruledOut != nil && len(files) > 0 && files[len(files)-1].in == entry.in {
+			cost++
+		} else {
+			cost += openCost
+		}
+		if files = append(files, next); cost >= batchCost {
 			send()
 		}
 		return nil
 	}
 	f.walkErr = w.run(ctx)
-	f.walked = w.skipped
 }
 
 func (f *finder) work(ctx context.Context) {
@@ -139,13 +153,22 @@ func (f *finder) work(ctx context.Context) {
 
 func (f *finder) search(ctx context.Context, s *scanner, file *file) (err error) {
 	defer keepPanic(&err)
+	if known := file.ruledOut; known != nil && file.in.handle.stillHas(file.base, known.stamp) {
+		if known.binary {
+			return errBinary
+		}
+		return nil
+	}
 	opened, err := file.in.handle.openFile(file.base)
 	if err != nil {
 		return err
 	}
 	defer opened.Close()
+	if known := file.summary(); file.in.memorable && (known == nil || known.stamp != stampOf(opened)) {
+		f.walker.unlearnt.Store(true)
+	}
 	after := 0
-	if file.Name == f.scope.After {
+	if file.Name == f.walker.After {
 		after = f.query.AfterLine
 	}
 	s.report.startFile(after)
@@ -166,8 +189,8 @@ func (f *finder) collect(visit func(string, []Line) error) (Skipped, error) {
 			switch {
 			case errors.Is(file.err, errBinary):
 				scanned.Binary++
-			case file.err != nil && file.Name == f.scope.Root.Name:
-				err = fault.FromOS(file.err, f.scope.Root.String())
+			case file.err != nil && file.Name == f.walker.Root.Name:
+				err = fault.FromOS(file.err, f.walker.Root.String())
 			default:
 				err = scanned.note(file.err)
 			}
@@ -179,5 +202,5 @@ func (f *finder) collect(visit func(string, []Line) error) (Skipped, error) {
 			}
 		}
 	}
-	return total(f.walked), f.walkErr
+	return total(f.walker.skipped), f.walkErr
 }

@@ -25,23 +25,36 @@ type folder struct {
 	handle  dirHandle
 	holders atomic.Int32
 	// path is absolute and slash-separated, and ends in a slash.
-	path    string
-	depth   int
-	listing []fs.DirEntry
-	rules   ignore.Rules
+	path  string
+	depth int
+	*listing
+	// memorable is set if the folder is, or could be, in the walk's Memory.
+	memorable bool
+	rules     ignore.Rules
 	// unreadable counts the ignore files that could not be read.
 	unreadable int
 }
 
+// dirent is a name in a folder, with the type bits of its mode.
+type dirent struct {
+	name string
+	kind fs.FileMode
+}
+
+func readListing(handle dirHandle) (*listing, error) {
+	entries, err := handle.list()
+	slices.SortFunc(entries, func(a, b dirent) int { return strings.Compare(a.name, b.name) })
+	return &listing{entries: entries}, err
+}
+
 // readFolder takes over the handle, even if it fails.
-func readFolder(handle dirHandle, path string, depth int) (*folder, error) {
-	listing, err := handle.list()
+func (w *walker) readFolder(handle dirHandle, path string, depth int) (*folder, error) {
+	l, memorable, err := w.list(handle)
 	if err != nil {
 		handle.close()
 		return nil, err
 	}
-	slices.SortFunc(listing, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
-	f := &folder{handle: handle, path: path, depth: depth, listing: listing}
+	f := &folder{handle: handle, path: path, depth: depth, listing: l, memorable: memorable}
 	f.hold()
 	return f, nil
 }
@@ -55,8 +68,8 @@ func (f *folder) release() {
 }
 
 // find returns the place of name in the listing, or of the first entry after it.
-func (f *folder) find(name string) (int, bool) {
-	return slices.BinarySearchFunc(f.listing, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
+func (l *listing) find(name string) (int, bool) {
+	return slices.BinarySearchFunc(l.entries, name, func(e dirent, name string) int { return strings.Compare(e.name, name) })
 }
 
 // Has implements ignore.Folder.
@@ -67,7 +80,7 @@ func (f *folder) Has(name string) bool {
 
 // Text implements ignore.Folder.
 func (f *folder) Text(name string) string {
-	if at, found := f.find(name); !found || !f.listing[at].Type().IsRegular() {
+	if at, found := f.find(name); !found || !f.entries[at].kind.IsRegular() {
 		return ""
 	}
 	file, err := f.handle.openFile(name)

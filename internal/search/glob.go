@@ -106,6 +106,11 @@ func newSelection(scope Scope, start, absolute string) (s selection, err error) 
 	return s, nil
 }
 
+// lacksTail turns most files away by their name alone, before a path is made for them.
+func (s *selection) lacksTail(name string) bool {
+	return s.include != nil && !strings.HasSuffix(name, s.include.tail) && isASCII(name)
+}
+
 // judge says whether an entry is wanted, and whether what it holds may be.
 func (s *selection) judge(rel string, isDir bool) (wanted, enter bool) {
 	if s.include == nil && s.exclude == nil {

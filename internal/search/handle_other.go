@@ -42,13 +42,12 @@ func (h dirHandle) holds(name string, opened fs.FileInfo) bool {
 	return err == nil && os.SameFile(entry, opened)
 }
 
-func (h dirHandle) list() ([]fs.DirEntry, error) {
+func (h dirHandle) list() ([]dirent, error) {
 	dir, err := h.root.Open(".")
 	if err != nil {
 		return nil, err
 	}
-	defer dir.Close()
-	return dir.ReadDir(-1)
+	return listAndClose(dir)
 }
 
 func (h dirHandle) close() { _ = h.root.Close() }

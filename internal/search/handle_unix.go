@@ -5,7 +5,6 @@ package search
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
@@ -14,10 +13,7 @@ import (
 
 // dirHandle is an open folder. It goes to the system calls directly, because
 // os.Root costs several times as much for each entry.
-type dirHandle struct {
-	dir *os.File
-	fd  int
-}
+type dirHandle struct{ fd int }
 
 // adopt takes over a folder that a workspace has opened.
 func adopt(root *os.Root) (dirHandle, error) {
@@ -38,19 +34,19 @@ func (h dirHandle) open(name string, flags int) (int, error) {
 
 func (h dirHandle) openDir(name string) (dirHandle, error) {
 	fd, err := h.open(name, unix.O_DIRECTORY)
-	if err != nil {
-		return dirHandle{}, err
-	}
-	return dirHandle{dir: os.NewFile(uintptr(fd), name), fd: fd}, nil
+	return dirHandle{fd: fd}, err
 }
 
-func (h dirHandle) list() ([]fs.DirEntry, error) { return h.dir.ReadDir(-1) }
+func (h dirHandle) close() { _ = unix.Close(h.fd) }
 
-func (h dirHandle) close() { _ = h.dir.Close() }
+func (h dirHandle) lstat(name string, stat *unix.Stat_t) error {
+	_, err := uninterrupted(func() (int, error) { return 0, unix.Fstatat(h.fd, name, stat, unix.AT_SYMLINK_NOFOLLOW) })
+	return err
+}
 
 func (h dirHandle) stat(name string) (Details, error) {
 	var stat unix.Stat_t
-	_, err := uninterrupted(func() (int, error) { return 0, unix.Fstatat(h.fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	err := h.lstat(name, &stat)
 	return Details{Size: stat.Size, Modified: time.Unix(stat.Mtim.Unix())}, err
 }
 
@@ -69,12 +65,12 @@ func (h dirHandle) openFile(name string) (openedFile, error) {
 		_ = unix.Close(fd)
 		return nil, err
 	}
-	return &rawFile{fd: fd, size: stat.Size}, nil
+	return &rawFile{fd: fd, stat: stat}, nil
 }
 
 type rawFile struct {
 	fd   int
-	size int64
+	stat unix.Stat_t
 }
 
 func (f *rawFile) ReadAt(buffer []byte, offset int64) (int, error) {
@@ -86,7 +82,7 @@ func (f *rawFile) ReadAt(buffer []byte, offset int64) (int, error) {
 		}
 		total += n
 		// A short read that ends at the known size saves asking again.
-		if n == 0 || total < len(buffer) && offset+int64(total) == f.size {
+		if n == 0 || total < len(buffer) && offset+int64(total) == f.stat.Size {
 			return total, io.EOF
 		}
 	}

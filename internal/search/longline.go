@@ -1,7 +1,6 @@
 package search
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -25,13 +24,10 @@ func (s *scanner) scanLongLine(ctx context.Context, text io.ReaderAt, start int6
 		return line.next, err
 	}
 	if !s.matcher.fixed && line.found >= 0 {
-		stream := &watchedReader{ctx: ctx, reader: io.NewSectionReader(text, start, line.end-start)}
-		line.found = -1
-		if at := s.matcher.indexStream(bufio.NewReader(stream)); at >= 0 {
-			line.found = start + int64(at)
-		}
-		if stream.err != nil {
-			return 0, stream.err
+		if line.found, err = s.matcher.indexStream(ctx, io.NewSectionReader(text, start, line.end-start)); err != nil {
+			return 0, err
+		} else if line.found >= 0 {
+			line.found += start
 		}
 	}
 	// One byte more on each side than can be shown tells excerpt to mark the cuts.
@@ -55,7 +51,9 @@ func (s *scanner) measure(ctx context.Context, text io.ReaderAt, start int64) (l
 	for offset, filled := start, len(s.buffer); ctx.Err() == nil; {
 		window, _, ended := bytes.Cut(s.buffer[:filled], []byte("\n"))
 		if line.found < 0 {
-			if at := s.firstSign(window); at >= 0 {
+			if at, err := s.firstSign(ctx, window); err != nil {
+				return line, err
+			} else if at >= 0 {
 				line.found = offset + int64(at)
 			}
 		}
@@ -80,18 +78,18 @@ func (s *scanner) measure(ctx context.Context, text io.ReaderAt, start int64) (l
 }
 
 // firstSign is where fixed text matches, or where a regex might, or -1.
-func (s *scanner) firstSign(window []byte) int {
+func (s *scanner) firstSign(ctx context.Context, window []byte) (int, error) {
 	at := 0
 	if s.sieve.probes != nil {
 		s.sieve.reset(window)
 		if at = s.sieve.index(0); at == len(window) {
-			return -1
+			return -1, nil
 		}
 	}
 	if s.matcher.fixed {
-		return s.matcher.index(window)
+		return s.matcher.index(ctx, window)
 	}
-	return at
+	return at, nil
 }
 
 // watchedReader ends with its context, and keeps the error that a regexp would swallow.

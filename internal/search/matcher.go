@@ -1,7 +1,9 @@
 package search
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"regexp"
@@ -22,6 +24,9 @@ const (
 	minSelectivity = 60
 	// warmUpBytes is how much text the plain engine gets before RE2 is worth starting.
 	warmUpBytes = 64 << 10
+	// maxSteps bounds the work between two looks at the deadline, to about a
+	// second. At worst an engine takes a step for each state at each byte.
+	maxSteps = 1 << 26
 )
 
 // matcher decides whether a line matches. All workers share one.
@@ -31,6 +36,9 @@ type matcher struct {
 	// fixed is set if the query is no regex, so that a match can be seen in a part of a line.
 	fixed  bool
 	probes []probe
+	demand demand
+	// stride is how much text the pattern is sure to get through in maxSteps.
+	stride int
 	// plain reads any bytes. fast is RE2, which is some ten times quicker but
 	// needs valid UTF-8, or nil if it refused the pattern.
 	plain      *regexp.Regexp
@@ -52,7 +60,12 @@ func newMatcher(q Query) (*matcher, error) {
 		return nil, spansLines()
 	}
 	if !q.Regex && q.CaseSensitive {
-		return &matcher{literal: []byte(q.Text), fixed: true, probes: probesFor([]needle{{text: q.Text[:min(len(q.Text), maxNeedleBytes)]}})}, nil
+		m := &matcher{literal: []byte(q.Text), fixed: true, probes: probesFor([]needle{{text: q.Text[:min(len(q.Text), maxNeedleBytes)]}})}
+		// Other bytes could match a part of a character.
+		if utf8.ValidString(q.Text) {
+			m.demand.addLiteral([]rune(q.Text))
+		}
+		return m, nil
 	}
 	return newRegexMatcher(q)
 }
@@ -80,24 +93,24 @@ func newRegexMatcher(q Query) (*matcher, error) {
 	if m.plain, err = regexp.Compile(pattern); err != nil {
 		return nil, invalidRegex(err)
 	}
-	if wide, differs := widen(written); differs {
-		if m.wide, err = compileProgram(wide, flags); err != nil {
-			return nil, invalidRegex(err)
-		}
+	// The wide pattern matches all that the narrow one does where that is used.
+	wide, differs := widen(written)
+	if tree, err = syntax.Parse(wide, flags); err != nil {
+		return nil, invalidRegex(err)
+	}
+	m.demand.addPattern(tree)
+	program, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil, invalidRegex(err)
+	}
+	if m.stride = maxSteps / len(program.Inst); differs {
+		m.wide = program
 	}
 	m.fast = sync.OnceValue(func() *re2.Regexp {
 		compiled, _ := re2.Compile(pattern) // Without it, the plain engine does all the work.
 		return compiled
 	})
 	return m, nil
-}
-
-func compileProgram(pattern string, flags syntax.Flags) (*syntax.Prog, error) {
-	tree, err := syntax.Parse(pattern, flags)
-	if err != nil {
-		return nil, err
-	}
-	return syntax.Compile(tree.Simplify())
 }
 
 func spansLines() error {
@@ -158,7 +171,7 @@ func (m *matcher) fastFor(text []byte) *re2.Regexp {
 
 // rulesOut reports whether it is quick to see that none of the lines matches.
 func (m *matcher) rulesOut(lines []byte) bool {
-	if m.wide != nil && !isASCII(lines) {
+	if len(lines) > m.stride || m.wide != nil && !isASCII(lines) {
 		return false
 	}
 	fast := m.fastFor(lines)
@@ -166,25 +179,33 @@ func (m *matcher) rulesOut(lines []byte) bool {
 }
 
 // index returns where the first match in a line starts, or -1.
-func (m *matcher) index(line []byte) int {
-	if m.literal != nil {
-		return bytes.Index(line, m.literal)
-	}
-	if m.wide != nil && !isASCII(line) {
-		return runAutomaton(m.wide, bytes.NewReader(line))
+func (m *matcher) index(ctx context.Context, line []byte) (int, error) {
+	switch {
+	case m.literal != nil:
+		return bytes.Index(line, m.literal), nil
+	case len(line) > m.stride:
+		at, err := m.indexStream(ctx, bytes.NewReader(line))
+		return int(at), err
+	case m.wide != nil && !isASCII(line):
+		return runAutomaton(m.wide, bytes.NewReader(line)), nil
 	}
 	if fast := m.fastFor(line); fast != nil {
-		return startOf(fast.FindIndex(line))
+		return startOf(fast.FindIndex(line)), nil
 	}
-	return startOf(m.plain.FindIndex(line))
+	return startOf(m.plain.FindIndex(line)), nil
 }
 
-// indexStream is index for a pattern and a line that is too long to hold.
-func (m *matcher) indexStream(line io.RuneReader) int {
+// indexStream is index for a line that is too long to hold, or to match without a look at the deadline.
+func (m *matcher) indexStream(ctx context.Context, line io.Reader) (int64, error) {
+	stream := &watchedReader{ctx: ctx, reader: line}
+	runes := bufio.NewReaderSize(stream, min(m.stride, blockBytes))
+	var at int
 	if m.wide != nil {
-		return runAutomaton(m.wide, line)
+		at = runAutomaton(m.wide, runes)
+	} else {
+		at = startOf(m.plain.FindReaderIndex(runes))
 	}
-	return startOf(m.plain.FindReaderIndex(line))
+	return int64(at), stream.err
 }
 
 func startOf(match []int) int {

@@ -33,16 +33,23 @@ func newScanner(m *matcher) *scanner {
 	return &scanner{matcher: m, sieve: sieve{probes: m.probes}, buffer: make([]byte, bufferBytes)}
 }
 
+// readHead returns the text of a file, and reads its start into the buffer.
+func readHead(file io.ReaderAt, buffer []byte) (text io.ReaderAt, filled int, err error) {
+	text = file
+	filled, err = text.ReadAt(buffer[:headBytes], 0)
+	if set := charset.Of(buffer[:filled]); set.BOM != "" {
+		text = &decodedText{file: file, charset: set}
+		filled, err = text.ReadAt(buffer[:headBytes], 0)
+	}
+	if bytes.IndexByte(buffer[:filled], 0) >= 0 {
+		err = errBinary
+	}
+	return text, filled, err
+}
+
 // scan adds the lines of a file to s.report, until that is full.
-func (s *scanner) scan(ctx context.Context, text io.ReaderAt) error {
-	filled, err := text.ReadAt(s.buffer[:headBytes], 0)
-	if set := charset.Of(s.buffer[:filled]); set.BOM != "" {
-		text = &decodedText{file: text, charset: set}
-		filled, err = text.ReadAt(s.buffer[:headBytes], 0)
-	}
-	if bytes.IndexByte(s.buffer[:filled], 0) >= 0 {
-		return errBinary
-	}
+func (s *scanner) scan(ctx context.Context, file io.ReaderAt) error {
+	text, filled, err := readHead(file, s.buffer)
 	// start is the place in the text of the buffer, which always begins with a line.
 	for start := int64(0); err == nil && !s.report.full(); {
 		whole := bytes.LastIndexByte(s.buffer[:filled], '\n') + 1
@@ -80,7 +87,9 @@ func (s *scanner) scanLines(ctx context.Context, text []byte, last bool) error {
 				return err
 			}
 			content := withoutEnding(line)
-			if at := s.matcher.index(content); at >= 0 {
+			if at, err := s.matcher.index(ctx, content); err != nil {
+				return err
+			} else if at >= 0 {
 				s.report.pass(text[reported:start], false)
 				s.report.hit(excerpt(content, at))
 				reported = start + len(line)

@@ -79,10 +79,10 @@ func cutToken(pattern string, inClass bool) (token, rest string) {
 	return pattern[:length], pattern[length:]
 }
 
-func isASCII(text []byte) bool {
+func isASCII[Text string | []byte](text Text) bool {
 	var all byte
-	for _, b := range text {
-		all |= b
+	for i := range len(text) {
+		all |= text[i]
 	}
 	return all < utf8.RuneSelf
 }

@@ -11,15 +11,13 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"gangway/internal/fault"
 	"gangway/internal/search/ignore"
 	"gangway/internal/workspace"
 )
-
-// readAhead is how many subfolders of each open folder are read before their turn.
-const readAhead = 8
 
 // Scope says which entries a walk visits.
 type Scope struct {
@@ -34,6 +32,8 @@ type Scope struct {
 	IncludeIgnored bool
 	// After, if set, is the Name of an entry to go on after. It need not exist any more.
 	After string
+	// Memory, if set, saves reading what has not changed. A search adds to it.
+	Memory *Memory
 }
 
 // Entry is a file, folder, link or special file that a walk has found.
@@ -43,6 +43,8 @@ type Entry struct {
 	// Type holds only the type bits.
 	Type fs.FileMode
 
+	// at is the place of base in the listing.
+	at   int32
 	in   *folder
 	base string
 }
@@ -72,10 +74,12 @@ func Walk(ctx context.Context, scope Scope, visit func(Entry) error) (Skipped, e
 
 type walker struct {
 	Scope
-	visit func(Entry) error
-	// revisit includes the entry at After.
-	revisit bool
+	visit   func(Entry) error
+	purpose purpose
 
+	ahead *readAhead
+	// unlearnt is set once the walk has met something that its Memory lacks.
+	unlearnt  atomic.Bool
 	selection selection
 	// relFrom and nameFrom are where, in an absolute path, the part below Root and the Name start.
 	relFrom, nameFrom int
@@ -88,6 +92,8 @@ type step struct {
 	wanted, enter, ignored bool
 	// after is the rest of the cursor, in a folder that is on the way to it.
 	after string
+	// sub is set if enter is.
+	sub *subfolder
 }
 
 // opened is a folder that is ready to be walked, or why it is not.
@@ -117,14 +123,14 @@ func (w *walker) runFile(kind fs.FileMode) error {
 	if w.After != "" && w.After != w.Root.Name {
 		return ForeignCursor()
 	}
-	if w.After != "" && !w.revisit {
+	if w.After != "" && w.purpose != toSearch {
 		return nil
 	}
 	handle, err := openHandle(w.Root.Parent())
 	if err != nil {
 		return err
 	}
-	parent := &folder{handle: handle}
+	parent := &folder{handle: handle, listing: new(listing)}
 	parent.hold()
 	defer parent.release()
 	return w.visit(Entry{Name: w.Root.Name, Type: kind, in: parent, base: w.Root.Base()})
@@ -144,16 +150,20 @@ func (w *walker) runFolder(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	root, err := readFolder(handle, path, 1)
+	root, err := w.readFolder(handle, path, 1)
 	if err != nil {
 		return fault.FromOS(err, w.Root.String())
 	}
-	defer root.release()
 	var inherited ignore.Rules
 	if !w.IncludeIgnored {
 		inherited = ignore.Above(path)
 	}
-	return w.walk(ctx, root, w.plan(root, inherited, after))
+	top := opened{folder: root, steps: w.plan(root, inherited, after)}
+	w.ahead = newReadAhead(w.open)
+	w.ahead.expect(top.steps)
+	defer w.ahead.running.Wait()
+	defer w.ahead.drop(top)
+	return w.walk(ctx, top)
 }
 
 // ForeignCursor is the error for a cursor that this call cannot have produced.
@@ -184,14 +194,22 @@ func (w *walker) plan(f *folder, inherited ignore.Rules, after string) []step {
 	cursor, deeper, _ := strings.Cut(after, "/")
 	first, _ := f.find(cursor)
 	var steps []step
-	for _, entry := range f.listing[first:] {
-		base, isDir := entry.Name(), entry.IsDir()
+	if w.selection.include == nil {
+		steps = make([]step, 0, len(f.entries)-first)
+	}
+	for at := first; at < len(f.entries); at++ {
+		base, kind := f.entries[at].name, f.entries[at].kind
+		isDir := kind.IsDir()
+		if !isDir && w.selection.lacksTail(base) {
+			continue
+		}
 		path := f.path + base
-		s := step{Entry: Entry{Name: path[w.nameFrom:], Type: entry.Type(), in: f, base: base}}
+		s := step{Entry: Entry{Name: path[w.nameFrom:], Type: kind, at: int32(at), in: f, base: base}}
 		s.wanted, s.enter = w.selection.judge(path[w.relFrom:], isDir)
 		s.enter = s.enter && f.depth != w.Depth
 		if base == cursor {
-			s.wanted, s.after = s.wanted && w.revisit && deeper == "", deeper
+			// A search may have more to say about the file at the cursor.
+			s.wanted, s.after = s.wanted && w.purpose == toSearch && deeper == "", deeper
 		}
 		if !s.wanted && !s.enter || base == ignore.GitEntry || w.View.HiddenEntry(path) {
 			continue
@@ -201,7 +219,6 @@ func (w *walker) plan(f *folder, inherited ignore.Rules, after string) []step {
 		}
 		steps = append(steps, s)
 	}
-	f.listing = nil
 	return steps
 }
 
@@ -211,48 +228,34 @@ func (w *walker) open(s *step) (result opened) {
 	if err != nil {
 		return opened{err: err}
 	}
-	f, err := readFolder(handle, s.in.path+s.base+"/", s.in.depth+1)
+	f, err := w.readFolder(handle, s.in.path+s.base+"/", s.in.depth+1)
 	if err != nil {
 		return opened{err: err}
 	}
 	return opened{folder: f, steps: w.plan(f, s.in.rules, s.after)}
 }
 
-func (w *walker) walk(ctx context.Context, f *folder, steps []step) error {
-	w.skipped.Unreadable += f.unreadable
-	var ahead []chan opened
-	defer func() {
-		for _, unused := range ahead {
-			(<-unused).release()
-		}
-	}()
-	started := 0
-	for i := range steps {
+func (w *walker) walk(ctx context.Context, o opened) error {
+	w.skipped.Unreadable += o.folder.unreadable
+	for i := range o.steps {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		for ; started < len(steps) && len(ahead) < readAhead; started++ {
-			if s := &steps[started]; s.enter {
-				ready := make(chan opened, 1)
-				ahead = append(ahead, ready)
-				go func() { ready <- w.open(s) }()
-			}
-		}
-		var sub opened
-		if steps[i].enter {
-			sub, ahead = <-ahead[0], ahead[1:]
-		}
-		if err := w.take(ctx, &steps[i], sub); err != nil {
+		if err := w.take(ctx, &o.steps[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *walker) take(ctx context.Context, s *step, sub opened) error {
-	defer sub.release()
+func (w *walker) take(ctx context.Context, s *step) error {
 	if s.ignored {
 		w.skipped.Ignored++
+	}
+	var sub opened
+	if s.enter {
+		sub = w.ahead.take(s.sub)
+		defer w.ahead.drop(sub)
 	}
 	if s.wanted {
 		if err := w.visit(s.Entry); errors.Is(err, fs.SkipDir) {
@@ -262,15 +265,9 @@ func (w *walker) take(ctx context.Context, s *step, sub opened) error {
 		}
 	}
 	if sub.folder != nil {
-		return w.walk(ctx, sub.folder, sub.steps)
+		return w.walk(ctx, sub)
 	}
 	return w.skipped.note(sub.err)
-}
-
-func (o opened) release() {
-	if o.folder != nil {
-		o.folder.release()
-	}
 }
 
 // note counts an entry that could not be read, and returns an error that is

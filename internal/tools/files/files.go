@@ -4,6 +4,7 @@ package files
 import (
 	"gangway/internal/change"
 	"gangway/internal/content"
+	"gangway/internal/search"
 	"gangway/internal/tool"
 	"gangway/internal/upload"
 )
@@ -18,11 +19,12 @@ type Engines struct {
 
 // Tools declares the files toolset.
 func Tools(engines Engines) []*tool.Tool {
+	memory := search.NewMemory()
 	return []*tool.Tool{
 		readFile(engines.Reader),
 		readFiles(engines.Reader),
-		listFiles(),
-		searchText(),
+		listFiles(memory),
+		searchText(memory),
 		writeFile(engines.Journal, engines.Uploads),
 		editFile(engines.Journal),
 		applyPatch(engines.Journal),

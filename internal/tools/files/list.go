@@ -42,13 +42,13 @@ type walkFacts struct {
 	Ignored    int    `json:"ignored,omitempty"`
 }
 
-func (in walkInput) scope(call *tool.Call) (search.Scope, fs.FileInfo, error) {
+func (in walkInput) scope(call *tool.Call, memory *search.Memory) (search.Scope, fs.FileInfo, error) {
 	view, err := call.View(in.Workspace)
 	if err != nil {
 		return search.Scope{}, nil, err
 	}
 	root, info, err := view.Existing(in.Path)
-	return search.Scope{View: view, Root: root, Glob: in.Glob, Exclude: in.Exclude, IncludeIgnored: in.IncludeIgnored}, info, err
+	return search.Scope{View: view, Root: root, Glob: in.Glob, Exclude: in.Exclude, IncludeIgnored: in.IncludeIgnored, Memory: memory}, info, err
 }
 
 func newWalkFacts(scope search.Scope, skipped search.Skipped) walkFacts {
@@ -76,16 +76,18 @@ type listFacts struct {
 	walkFacts
 }
 
-func listFiles() *tool.Tool {
+func listFiles(memory *search.Memory) *tool.Tool {
 	return tool.Reading(tool.Spec{
 		Name:        "list_files",
 		Description: "List a folder, or find files by glob. One path per line; folders end in /. Skips what .gitignore ignores.",
 		Toolset:     tool.Files, Effect: policy.Read, Idempotent: true,
-	}, runListFiles)
+	}, func(ctx context.Context, call *tool.Call, in listInput) (tool.Payload, listFacts, error) {
+		return runListFiles(ctx, call, in, memory)
+	})
 }
 
-func runListFiles(ctx context.Context, call *tool.Call, in listInput) (tool.Payload, listFacts, error) {
-	scope, _, err := in.scope(call)
+func runListFiles(ctx context.Context, call *tool.Call, in listInput, memory *search.Memory) (tool.Payload, listFacts, error) {
+	scope, _, err := in.scope(call, memory)
 	if err != nil {
 		return tool.Payload{}, listFacts{}, err
 	}

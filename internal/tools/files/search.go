@@ -30,16 +30,18 @@ type searchFacts struct {
 	Binary int `json:"binary,omitempty"`
 }
 
-func searchText() *tool.Tool {
+func searchText(memory *search.Memory) *tool.Tool {
 	return tool.Reading(tool.Spec{
 		Name:        "search_text",
 		Description: "Find lines in files, like ripgrep: path:line:text per hit. Literal unless regex. Skips binary files and what .gitignore ignores.",
 		Toolset:     tool.Files, Effect: policy.Read, Idempotent: true,
-	}, runSearchText)
+	}, func(ctx context.Context, call *tool.Call, in searchInput) (tool.Payload, searchFacts, error) {
+		return runSearchText(ctx, call, in, memory)
+	})
 }
 
-func runSearchText(ctx context.Context, call *tool.Call, in searchInput) (tool.Payload, searchFacts, error) {
-	scope, info, err := in.scope(call)
+func runSearchText(ctx context.Context, call *tool.Call, in searchInput, memory *search.Memory) (tool.Payload, searchFacts, error) {
+	scope, info, err := in.scope(call, memory)
 	if err != nil {
 		return tool.Payload{}, searchFacts{}, err
 	}
