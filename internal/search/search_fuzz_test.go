@@ -32,6 +32,27 @@ func FuzzEveryMatchHoldsANeedle(f *testing.F) {
 	})
 }
 
+func FuzzFiltersLoseNoMatch(f *testing.F) {
+	for _, seed := range [][2]string{{`func \w+Handler`, "func aHandler"}, {`(?i)kelvin|ask`, "\u212aELVIN"}, {`(abc){0,2}d(efg|h)+`, "dh"}, {"a\ufffdb", "a\xe9b"}, {`ab[^\D1-9]cd`, "ab٣cd"}} {
+		f.Add(seed[0], []byte(seed[1]), true)
+	}
+	maker := new(filterMaker)
+	f.Fuzz(func(t *testing.T, text string, line []byte, regex bool) {
+		if len(text) > 100 || len(line) > 200 {
+			return
+		}
+		m, err := newMatcher(Query{Text: text, Regex: regex, CaseSensitive: true})
+		if err != nil {
+			return
+		}
+		// The line break keeps the line from starting with a byte order mark, and the size gives the filter room.
+		made, err := maker.filterOf(t.Context(), bytes.NewReader(append([]byte("\n"), line...)), 1<<20)
+		if at, _ := m.index(t.Context(), line); err == nil && at >= 0 && !made.meets(m.demand) {
+			t.Fatalf("%q matches %q, which its filter rules out", text, line)
+		}
+	})
+}
+
 // Only outside ASCII do \w, \b and the like mean more than they do in Go.
 func FuzzMatcherAgreesWithGoOnASCII(f *testing.F) {
 	for _, seed := range [][2]string{{`\bfoo\w*$`, "a food"}, {`^[^\s\d]+\Q.\E`, "ab."}, {`[[:alpha:]\W]{2}`, "1a-"}, {`(?s)\A.b\z`, "ab"}} {
@@ -52,8 +73,8 @@ func FuzzMatcherAgreesWithGoOnASCII(f *testing.F) {
 			}
 			return
 		}
-		if got := m.index(line) >= 0; got != plain.Match(line) {
-			t.Fatalf("%q on %q is %v", pattern, line, got)
+		if at, err := m.index(t.Context(), line); err != nil || at >= 0 != plain.Match(line) {
+			t.Fatalf("%q on %q is at %d: %v", pattern, line, at, err)
 		}
 	})
 }
