@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [hosts]
+  build-tags: [hosts, release]
 linters:
   default: standard
   enable:

@@ -55,6 +55,10 @@ need_pwsh() {
     lacking "pwsh. Install PowerShell 7, or micromamba."
 }
 
+need_goreleaser() {
+  have goreleaser || from_conda goreleaser=2.11.2 goreleaser || lacking "GoReleaser 2.11 or newer. Install it, or micromamba."
+}
+
 # Pebble is Let's Encrypt's own ACME server for tests.
 need_pebble() {
   have pebble || GOBIN="$root/.cache/bin" go install github.com/letsencrypt/pebble/v2/cmd/pebble@v2.10.3 ||
