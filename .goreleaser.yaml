@@ -46,7 +46,7 @@ archives:
         formats: [zip]
     builds_info: { owner: root, group: root, mode: 0755, mtime: "{{ .Env.GANGWAY_DATE }}" }
     files:
-      - src: .cache/release/share/**/*
+      - src: .cache/release/share/**
         dst: .
         info: { owner: root, group: root, mode: 0644, mtime: "{{ .Env.GANGWAY_DATE }}" }
 
