@@ -1,6 +1,5 @@
 //go:build release
 
-// Package release_test tries what scripts/release left in dist/. scripts/test-release runs it.
 package release_test
 
 import (
