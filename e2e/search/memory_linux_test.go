@@ -3,6 +3,7 @@ package search_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -27,7 +28,7 @@ func bytesRead(s *harness.Server) int {
 
 // remembered waits until a search reads no more than so many of the padded files.
 func remembered(s *harness.Server, butFor int) {
-	harness.Eventually(s.Machine.T, "a search skips the files that it knows, which takes TMPDIR on ext4, XFS, Btrfs or F2FS", func() bool {
+	harness.Eventually(s.Machine.T, "a search skips the files that it knows", func() bool {
 		before := bytesRead(s)
 		expect(s, "search_text", args{"query": "nowhere to be found"})
 		return bytesRead(s)-before < (butFor+1)*paddingBytes
@@ -36,6 +37,11 @@ func remembered(s *harness.Server, butFor int) {
 
 func TestARememberedTreeIsNeverStale(t *testing.T) {
 	m := machineWith(t, map[string]string{"a/one": padded("apple"), "a/two": padded("berry"), "b/three": padded("cocoa"), "mapped": padded("dates")})
+	var system unix.Statfs_t
+	harness.Check(t, unix.Statfs(m.Work, &system))
+	if !slices.Contains([]uint32{unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC}, uint32(system.Type)) {
+		harness.Lacking(t, "TMPDIR is not on ext4, XFS, Btrfs or F2FS")
+	}
 	m.Git("init", "--initial-branch=main")
 	m.Git("add", ".")
 	m.Git("commit", "-m", "main")

@@ -14,9 +14,9 @@ type subfolder struct {
 	step *step
 	// order has the place of each folder on the way here among its siblings.
 	order []int
-	// started is also set if the folder is no longer wanted.
-	started, done bool
-	result        opened
+	// started is also set once it is withdrawn.
+	started, withdrawn, done bool
+	result                   opened
 }
 
 // readAhead opens folders on all cores, nearly in the order of the walk. The walk
@@ -93,7 +93,9 @@ func (r *readAhead) read(sub *subfolder) {
 	result := r.open(sub.step)
 	r.mu.Lock()
 	sub.result, sub.done = result, true
-	r.push(sub.order, result.steps)
+	if !sub.withdrawn {
+		r.push(sub.order, result.steps)
+	}
 	r.changed.Broadcast()
 }
 
@@ -118,21 +120,31 @@ func (r *readAhead) take(sub *subfolder) opened {
 
 // drop releases a folder, and all below it that was read and not taken.
 func (r *readAhead) drop(o opened) {
-	if o.folder == nil {
-		return
-	}
-	for i := range o.steps {
-		if sub := o.steps[i].sub; sub != nil && r.withdraw(sub) {
-			r.drop(r.take(sub))
+	r.mu.Lock()
+	unwanted := r.withdraw(o.steps, nil)
+	for _, sub := range unwanted {
+		for !sub.done {
+			r.changed.Wait()
 		}
+		delete(r.ahead, sub)
 	}
-	o.folder.release()
+	r.mu.Unlock()
+	// Only now is nothing being opened through any of them.
+	for _, sub := range unwanted {
+		sub.result.release()
+	}
+	o.release()
 }
 
-// withdraw reports whether it is too late, so that the folder has to be taken.
-func (r *readAhead) withdraw(sub *subfolder) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	sub.started = true
-	return r.ahead[sub]
+// withdraw stops all reading below the steps at once, or else it would stay
+// ahead to the end of the tree. It adds the folders for which that is too late.
+func (r *readAhead) withdraw(steps []step, late []*subfolder) []*subfolder {
+	for i := range steps {
+		if sub := steps[i].sub; sub != nil {
+			if sub.started, sub.withdrawn = true, true; r.ahead[sub] {
+				late = r.withdraw(sub.result.steps, append(late, sub))
+			}
+		}
+	}
+	return late
 }

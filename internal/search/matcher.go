@@ -24,9 +24,9 @@ const (
 	minSelectivity = 60
 	// warmUpBytes is how much text the plain engine gets before RE2 is worth starting.
 	warmUpBytes = 64 << 10
-	// maxSteps bounds the work between two looks at the deadline, to about a
-	// second. At worst an engine takes a step for each state at each byte.
-	maxSteps = 1 << 26
+	// maxSteps bounds the work between two looks at the deadline, to a few
+	// seconds. At worst an engine takes a step for each state at each byte.
+	maxSteps = 1 << 27
 )
 
 // matcher decides whether a line matches. All workers share one.
@@ -86,17 +86,17 @@ func newRegexMatcher(q Query) (*matcher, error) {
 		return nil, spansLines()
 	}
 	m := &matcher{fixed: !q.Regex}
-	if needles := requiredNeedles(tree); selectivity(needles) >= minSelectivity {
-		m.probes = probesFor(needles)
-	}
 	pattern := tree.String()
 	if m.plain, err = regexp.Compile(pattern); err != nil {
 		return nil, invalidRegex(err)
 	}
-	// The wide pattern matches all that the narrow one does where that is used.
+	// Only the wide pattern tells what every match holds: [^\D1-9] is not just a 0.
 	wide, differs := widen(written)
 	if tree, err = syntax.Parse(wide, flags); err != nil {
 		return nil, invalidRegex(err)
+	}
+	if needles := requiredNeedles(tree); selectivity(needles) >= minSelectivity {
+		m.probes = probesFor(needles)
 	}
 	m.demand.addPattern(tree)
 	program, err := syntax.Compile(tree.Simplify())

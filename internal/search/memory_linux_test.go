@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -28,13 +29,18 @@ type tree struct {
 	memory *Memory
 }
 
-func newTree(t *testing.T) *tree {
+func treeIn(t *testing.T, parent string) *tree {
 	t.Helper()
-	dir := filepath.Join(workspace.RealPath(t.TempDir()), "tree")
+	dir := filepath.Join(workspace.RealPath(parent), "tree")
 	harness.Check(t, os.Mkdir(dir, 0o755))
 	set, err := workspace.NewSet([]workspace.Spec{{Alias: "tree", Dir: dir}}, workspace.Rules{Secrets: policy.SecretPatterns()})
 	harness.Check(t, err)
-	tr := &tree{T: t, dir: dir, set: set, memory: &Memory{budget: memoryBudget, delay: time.Hour, period: time.Hour}}
+	return &tree{T: t, dir: dir, set: set, memory: &Memory{budget: memoryBudget, delay: time.Hour, period: time.Hour}}
+}
+
+func newTree(t *testing.T) *tree {
+	t.Helper()
+	tr := treeIn(t, t.TempDir())
 	handle, err := openHandle(tr.scope(policy.Full).Root)
 	harness.Check(t, err)
 	defer handle.close()
@@ -280,7 +286,7 @@ func TestSummariesNeverDenyAMatch(t *testing.T) {
 	tr := newTree(t)
 	filler := strings.Repeat("-", 2000) + "\n"
 	for name, text := range map[string]string{
-		"kelvin": "\u212ai\u017f\u017fing", "cyrillic": "Привет, мир", "sigma": "ΟΔΌΣ", "invalid": "caf\xe9 noir", "crlf": "one\r\ntwo words\r\n",
+		"kelvin": "\u212ai\u017f\u017fing", "cyrillic": "Привет, мир", "sigma": "ΟΔΌΣ", "invalid": "caf\xe9 noir", "crlf": "one\r\ntwo words\r\n", "digits": "one٣two",
 	} {
 		tr.write(name, filler+text)
 	}
@@ -293,6 +299,7 @@ func TestSummariesNeverDenyAMatch(t *testing.T) {
 	for want, query := range map[string]Query{
 		"kelvin": {Text: "kissing"}, "cyrillic": {Text: "пРИВЕТ"}, "sigma": {Text: "οδός"}, "utf16": literal("wide text"), "cut1": literal("日本語"),
 		"invalid": {Text: "caf\ufffd noir", Regex: true}, "crlf": {Text: "(absent)?two(absent){0,2} (words|x)$", Regex: true},
+		"digits": {Text: `one[^\D1-9]two`, Regex: true, CaseSensitive: true},
 	} {
 		if len(tr.ruledOut(query)) == 0 {
 			t.Errorf("%+v rules nothing out", query)
@@ -372,6 +379,34 @@ func TestIdleFoldersAreForgotten(t *testing.T) {
 		defer m.mu.Unlock()
 		return m.folders == nil && m.bytes == 0 && !m.sweepDue
 	})
+}
+
+func TestNothingIsRememberedOnTmpfs(t *testing.T) {
+	dir, err := os.MkdirTemp("/dev/shm", "gangway-test-")
+	harness.Check(t, err)
+	t.Cleanup(func() { harness.Check(t, os.RemoveAll(dir)) })
+	tr := treeIn(t, dir)
+	tr.write("f", padded("some old text"))
+	tr.learn(policy.Full)
+	text := tr.mapped(tr.path("f"))
+	copy(text, "new"+string(text[:1]))
+	harness.Check(t, unix.Munmap(text))
+	if answer := tr.agree(tr.scope(policy.Full), literal("news")); !strings.HasPrefix(answer, "f:1:") || tr.memory.bytes > 0 || tr.memory.next != nil {
+		t.Fatalf("%s, with %d bytes remembered", answer, tr.memory.bytes)
+	}
+}
+
+func TestAWalkThatStopsReadsLittleAhead(t *testing.T) {
+	tr := newTree(t)
+	for i := range 600 {
+		harness.Check(t, os.MkdirAll(tr.path(fmt.Sprintf("d%d/e%d", i%30, i)), 0o755))
+	}
+	// A walk that learns leaves a trace of each folder that it has read.
+	w := &walker{Scope: tr.scope(policy.Full), purpose: toLearn, visit: func(Entry) error { return fs.SkipAll }}
+	harness.Check(t, w.run(t.Context()))
+	if read := len(tr.memory.folders); read < 2 || read > 3*maxAhead {
+		t.Fatalf("%d folders were read", read)
+	}
 }
 
 func TestASlowPatternEndsAtTheDeadline(t *testing.T) {

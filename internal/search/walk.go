@@ -270,6 +270,12 @@ func (w *walker) take(ctx context.Context, s *step) error {
 	return w.skipped.note(sub.err)
 }
 
+func (o opened) release() {
+	if o.folder != nil {
+		o.folder.release()
+	}
+}
+
 // note counts an entry that could not be read, and returns an error that is
 // no fault of the entry's. One that has vanished is simply not there.
 func (s *Skipped) note(err error) error {
