@@ -25,6 +25,8 @@ var families = []family{
 	{"read", measureRead},
 	{"large", measureLargeFile},
 	{"edit", measureEdit},
+	{"filescale", measureFileScale},
+	{"status", measureStatus},
 	{"search", measureSearch},
 	{"glob", measureGlob},
 	{"treescale", measureTreeScale},

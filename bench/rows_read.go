@@ -33,19 +33,24 @@ func measureRead(l *lab) ([]row, error) {
 		size, rounds int
 	}{{"Read 1 KiB", 1 << 10, 10 * l.rounds}, {"Read 1 MiB", 1 << 20, l.rounds}} {
 		path, text := filepath.Join(l.files, "read.go"), sourceText(c.size)
-		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		read, err := reading(ours, path, c.size)
+		if err != nil {
 			return nil, err
 		}
-		r := row{work: c.work, peer: serverFilesystem, unit: ms}
-		err := r.compare(c.rounds,
-			func() (sample, error) {
-				return ours.expect("read_file", object{"path": path, "max_bytes": 2 << 20}, text)
-			},
-			func() (sample, error) { return theirs.expect("read_text_file", object{"path": path}, text) })
+		r := row{work: c.work, peer: serverFilesystem, unit: ms, limit: 0.8}
+		err = r.compare(c.rounds, read, func() (sample, error) { return theirs.expect("read_text_file", object{"path": path}, text) })
 		if err != nil {
 			return nil, err
 		}
 		rows = append(rows, r)
 	}
 	return rows, nil
+}
+
+// reading makes a file, all of which each trial reads.
+func reading(s *server, path string, size int) (trial, error) {
+	text := sourceText(size)
+	return func() (sample, error) {
+		return s.expect("read_file", object{"path": path, "max_bytes": 5 << 20}, text)
+	}, os.WriteFile(path, []byte(text), 0o644)
 }

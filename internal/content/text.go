@@ -45,7 +45,10 @@ func (t text) read(ctx context.Context, request Request) (Piece, error) {
 	if err != nil {
 		return Piece{}, err
 	}
-	page := t.cut(raw, from, request)
+	page, clean := t.cutClean(raw, from, request)
+	if !clean {
+		page = t.cut(raw, from, request)
+	}
 	piece := Piece{Text: string(page.text)}
 	if t.set.Name != "utf-8" {
 		piece.Encoding = t.set.Name
@@ -137,6 +140,31 @@ type page struct {
 	text               []byte
 	used               int
 	lastLine, nextLine int
+}
+
+// cutClean is cut for whole lines of valid UTF-8 with no labels, which are their own text.
+func (t text) cutClean(raw []byte, from Position, request Request) (p page, ok bool) {
+	if request.LineNumbers || t.set.Encoding != encoding.Nop {
+		return p, false
+	}
+	if len(raw) > request.Limit || from.Offset+int64(len(raw)) < t.size {
+		raw = raw[:bytes.LastIndexByte(raw[:min(len(raw), request.Limit)], '\n')+1]
+	}
+	lines := t.newline.count(raw)
+	if wanted := request.EndLine - from.Line + 1; request.EndLine != 0 && wanted <= lines {
+		raw, lines = raw[:t.newline.skip(raw, wanted)], wanted
+	}
+	if len(raw) == 0 || !utf8.Valid(raw) {
+		return p, false
+	}
+	if raw[len(raw)-1] != '\n' {
+		lines++
+	}
+	p = page{text: raw, used: len(raw)}
+	if from.Line != 0 {
+		p.lastLine, p.nextLine = from.Line+lines-1, from.Line+lines
+	}
+	return p, true
 }
 
 // cut takes as many whole lines as fit. Only a line that is longer than a

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -91,6 +92,32 @@ func TestDamagedTextIsTheSameInPages(t *testing.T) {
 		if got, want := readAll(t, data, Request{Limit: 1 + random.IntN(8)}), readAll(t, data, Request{Limit: 1000}); got != want {
 			t.Fatalf("%q: got %q, want %q", data, got, want)
 		}
+	}
+}
+
+func TestTheShortCutForCleanTextChangesNothing(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	taken := 0
+	for range 20_000 {
+		var data []byte
+		for range random.IntN(20) {
+			data = append(data, []string{"a", "bc", "\n", "\n", "\r\n", "é", "😀", "\uFFFD", "d", "\xC3"}[random.IntN(10)]...)
+		}
+		text := newText(sourceOf(data), charset.Of(nil))
+		from := Position{Offset: random.Int64N(int64(len(data)) + 1), Line: random.IntN(4)}
+		request := Request{Limit: 1 + random.IntN(30)}
+		if from.Line != 0 {
+			request.EndLine = random.IntN(7)
+		}
+		raw := data[from.Offset:min(len(data), int(from.Offset)+window(request.Limit))]
+		if got, clean := text.cutClean(raw, from, request); clean {
+			if taken++; !reflect.DeepEqual(got, text.cut(raw, from, request)) {
+				t.Fatalf("%q from %+v, %+v: got %+v, want %+v", data, from, request, got, text.cut(raw, from, request))
+			}
+		}
+	}
+	if taken < 2000 {
+		t.Errorf("only %d pages took it", taken)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/fault"
+	"gangway/internal/tool"
 )
 
 const (
@@ -124,17 +125,8 @@ func payloadBytes(result mcp.Result) (size int) {
 	if task, _ := result.(*taskResult); task != nil {
 		result = task.Result
 	}
-	if called, _ := result.(*mcp.CallToolResult); called != nil {
-		for _, block := range called.Content {
-			switch block := block.(type) {
-			case *mcp.TextContent:
-				size += len(block.Text)
-			case *mcp.ImageContent:
-				size += len(block.Data)
-			case *mcp.EmbeddedResource:
-				size += len(block.Resource.Blob)
-			}
-		}
+	if called, _ := result.(*CallResult); called != nil {
+		size += called.size
 	}
 	return size
 }
@@ -184,9 +176,22 @@ func (e *exchange) send(message jsonrpc.Message) error {
 		e.deliver(nil, request.group)
 		return nil
 	}
-	encoded, err := jsonrpc.EncodeMessage(message)
+	encoded, err := encodeMessage(message)
 	e.deliver(encoded, request.group)
 	return err
+}
+
+// encodeMessage frames a result as it is. The SDK has just encoded that, and
+// would scan and copy all of it again, byte by byte.
+func encodeMessage(message jsonrpc.Message) ([]byte, error) {
+	response, _ := message.(*jsonrpc.Response)
+	if response == nil || response.Error != nil || len(response.Result) == 0 {
+		return jsonrpc.EncodeMessage(message)
+	}
+	id, err := tool.Encode(response.ID.Raw())
+	framed := slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"result":`), response.Result, []byte("}\n"))
+	// The line's end stays behind as spare capacity, so that adding it copies nothing.
+	return framed[:len(framed)-1], err
 }
 
 // deliver writes a message, or adds it to its batch and writes that once it is whole.

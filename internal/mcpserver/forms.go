@@ -68,7 +68,7 @@ func declaresForms(call *mcp.CallToolRequest) bool {
 // as the result, and calls again with the answer.
 func (h *handler) callAsking(ctx context.Context, call *mcp.CallToolRequest, request dispatch.Request) tool.Result {
 	request.MayAsk = declaresForms(call)
-	if call.Params.GetMeta()[mcp.MetaKeyProtocolVersion] != CurrentRevision {
+	if !isCurrent(call) {
 		return h.callEliciting(ctx, call.Session, request)
 	}
 	if params := call.Params; params.RequestState != "" || params.InputResponses != nil {

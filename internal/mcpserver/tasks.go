@@ -40,15 +40,15 @@ type taskAck struct {
 
 type taskResult struct {
 	taskAck
-	TaskID         string              `json:"taskId"`
-	Status         tool.TaskState      `json:"status"`
-	StatusMessage  string              `json:"statusMessage,omitempty"`
-	CreatedAt      time.Time           `json:"createdAt"`
-	LastUpdatedAt  time.Time           `json:"lastUpdatedAt"`
-	TTLMs          int64               `json:"ttlMs"`
-	PollIntervalMs int64               `json:"pollIntervalMs,omitempty"`
-	Result         *mcp.CallToolResult `json:"result,omitempty"`
-	Error          *jsonrpc.Error      `json:"error,omitempty"`
+	TaskID         string         `json:"taskId"`
+	Status         tool.TaskState `json:"status"`
+	StatusMessage  string         `json:"statusMessage,omitempty"`
+	CreatedAt      time.Time      `json:"createdAt"`
+	LastUpdatedAt  time.Time      `json:"lastUpdatedAt"`
+	TTLMs          int64          `json:"ttlMs"`
+	PollIntervalMs int64          `json:"pollIntervalMs,omitempty"`
+	Result         *CallResult    `json:"result,omitempty"`
+	Error          *jsonrpc.Error `json:"error,omitempty"`
 }
 
 // registerTaskMethods makes the SDK decode these requests. Routing answers
@@ -67,10 +67,9 @@ func withTasks(capabilities *mcp.ServerCapabilities) *mcp.ServerCapabilities {
 // declaresTasks goes by the request alone. Some hosts declare the extension in
 // initialize, under revisions that do not have it.
 func declaresTasks[P mcp.Params](request *mcp.ServerRequest[P]) bool {
-	meta := request.Params.GetMeta()
-	declared, _ := meta[mcp.MetaKeyClientCapabilities].(map[string]any)
+	declared, _ := request.Params.GetMeta()[mcp.MetaKeyClientCapabilities].(map[string]any)
 	extensions, _ := declared["extensions"].(map[string]any)
-	return meta[mcp.MetaKeyProtocolVersion] == CurrentRevision && extensions[tasksExtension] != nil
+	return isCurrent(request) && extensions[tasksExtension] != nil
 }
 
 func (h *handler) answerTask(ctx context.Context, method string, request *taskRequest) (mcp.Result, error) {

@@ -55,7 +55,16 @@ func (h *handler) callTool(ctx context.Context, call *mcp.CallToolRequest) mcp.R
 	if result.Task != nil && result.Task.Deferred {
 		return renderTask("task", *result.Task)
 	}
-	return Render(result)
+	rendered := Render(result)
+	if isCurrent(call) {
+		rendered.ResultType = "complete"
+	}
+	return rendered
+}
+
+// isCurrent goes by the request alone, as each one names its revision.
+func isCurrent[P mcp.Params](request *mcp.ServerRequest[P]) bool {
+	return request.Params.GetMeta()[mcp.MetaKeyProtocolVersion] == CurrentRevision
 }
 
 // isWithdrawn tells notifications/cancelled from every other end of a
@@ -78,40 +87,4 @@ func markingWithdrawal(request context.Context) (context.Context, func()) {
 		unwatch()
 		cancel(nil)
 	}
-}
-
-// Render is how tools/call shows a result.
-func Render(result tool.Result) *mcp.CallToolResult {
-	rendered := renderBlocks(result)
-	if picture := result.Picture; picture != nil {
-		rendered.Content = append(rendered.Content, &mcp.ImageContent{Data: picture.Data, MIMEType: picture.MIMEType})
-	}
-	return rendered
-}
-
-func renderBlocks(result tool.Result) *mcp.CallToolResult {
-	facts := &mcp.TextContent{Text: string(result.Facts)}
-	if result.Structured {
-		return &mcp.CallToolResult{Content: []mcp.Content{facts}, StructuredContent: result.Facts, IsError: result.Err != nil}
-	}
-	rendered := &mcp.CallToolResult{Content: []mcp.Content{renderPayload(*result.Payload)}}
-	for _, more := range result.More {
-		rendered.Content = append(rendered.Content, renderPayload(more))
-	}
-	if rendered.Content = append(rendered.Content, facts); result.Object != nil {
-		rendered.StructuredContent = result.Object
-	}
-	return rendered
-}
-
-func renderPayload(payload tool.Payload) mcp.Content {
-	switch {
-	case payload.Image:
-		return &mcp.ImageContent{Data: payload.Data, MIMEType: payload.MIMEType}
-	case payload.Data == nil:
-		return &mcp.TextContent{Text: payload.Text}
-	case payload.URI == "":
-		return &mcp.AudioContent{Data: payload.Data, MIMEType: payload.MIMEType}
-	}
-	return &mcp.EmbeddedResource{Resource: &mcp.ResourceContents{URI: payload.URI, MIMEType: payload.MIMEType, Blob: payload.Data}}
 }
