@@ -9,9 +9,9 @@ import (
 
 // Expect is what should hold after an action. All that is set must.
 type Expect struct {
-	Text        string  `json:"text" doc:"Is shown"`
+	Text        string  `json:"text" doc:"Is shown" record:"masked"`
 	TextGone    string  `json:"text_gone"`
-	Value       *string `json:"value" doc:"Of the target"`
+	Value       *string `json:"value" doc:"Of the target" record:"masked"`
 	Checked     *bool   `json:"checked" doc:"The target"`
 	URLContains string  `json:"url_contains"`
 }

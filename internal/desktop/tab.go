@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"gangway/internal/browser"
 	"gangway/internal/browser/page"
@@ -87,14 +88,16 @@ func (s *tabSight) shown() (lines []string) {
 }
 
 // valueInLine matches the start of an element's line, in a tree or in a list of changes, and then its value.
-var valueInLine = regexp.MustCompile(`(?m)^([-+~ ]*\w+ [\w-]+(?: "(?:[^"\\]|\\.)*")?) value="(?:[^"\\]|\\.)*"`)
+var valueInLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^([-+~ ]*\w+ [\w-]+(?: "(?:[^"\\]|\\.)*")?) value="(?:[^"\\]|\\.)*"`)
+})
 
 // filtered takes the values out of lines about a tab, unless the view has them.
 func (v View) filtered(lines string) string {
 	if v.Values {
 		return lines
 	}
-	return valueInLine.ReplaceAllString(lines, "$1")
+	return valueInLine().ReplaceAllString(lines, "$1")
 }
 
 // parseLine reads a line of a page's snapshot. The handle is its ref, which mere text lacks.

@@ -107,7 +107,7 @@ func (d *Dispatcher) Call(ctx context.Context, request Request) tool.Result {
 	call := &tool.Call{ID: ident.NewOrdered("call"), Caller: request.Caller, Workspaces: d.Workspaces, MayDefer: request.MayDefer}
 	record := d.Recorder.Begin(telemetry.Request{
 		ID: call.ID, Tool: request.Tool, Transport: request.Transport, Caller: call.Caller,
-		Arguments: request.Arguments, Traceparent: request.Traceparent,
+		Arguments: request.Arguments, Private: d.private(request.Tool), Traceparent: request.Traceparent,
 	})
 	ctx = telemetry.WithSpan(ctx, record.Span)
 

@@ -2,9 +2,11 @@ package dispatch
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"gangway/internal/policy"
+	"gangway/internal/telemetry"
 	"gangway/internal/tool"
 )
 
@@ -57,10 +59,27 @@ func (d *Dispatcher) find(ctx context.Context, request Request) (*tool.Tool, err
 	return d.Mounted.Find(ctx, request.Caller.Profile, request.Tool)
 }
 
-func (d *Dispatcher) changes(name string) bool {
-	t := d.Registered(name)
-	if t == nil && d.Mounted != nil {
-		t = d.Mounted.Known(name)
+// known starts no plugin.
+func (d *Dispatcher) known(name string) *tool.Tool {
+	if t := d.Registered(name); t != nil || d.Mounted == nil {
+		return t
 	}
+	return d.Mounted.Known(name)
+}
+
+func (d *Dispatcher) changes(name string) bool {
+	t := d.known(name)
 	return t != nil && t.Effect != policy.Read
+}
+
+// private takes an unknown name for a slip, which may carry the private arguments of any tool.
+func (d *Dispatcher) private(name string) telemetry.Private {
+	if t := d.known(name); t != nil {
+		return t.Private()
+	}
+	all := telemetry.Private{}
+	for _, t := range d.tools {
+		maps.Copy(all, t.Private())
+	}
+	return all
 }

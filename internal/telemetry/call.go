@@ -22,6 +22,7 @@ type Request struct {
 	Caller              policy.Caller
 	// Arguments must not change after [Recorder.Begin].
 	Arguments   json.RawMessage
+	Private     Private
 	Traceparent string
 }
 
@@ -174,7 +175,7 @@ func (c *Call) event(kind string, status store.CallStatus, data CallData) *pendi
 
 func (c *Call) scrub(k *known) {
 	if c.scrubber == nil {
-		c.scrubber = k.scrubber(c.Tool)
+		c.scrubber = k.scrubber(c.request.Private)
 		if len(c.request.Arguments) > 0 {
 			c.arguments = c.scrubber.object(c.request.Arguments)
 		}

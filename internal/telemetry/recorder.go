@@ -127,7 +127,7 @@ func (r *Recorder) Emit(e Event, data any) {
 		if err != nil {
 			r.options.Log.Error("an event has lost its data", "type", e.Type, "error", err)
 		}
-		p.fill = func(k *known) json.RawMessage { return k.scrubber("").object(encoded) }
+		p.fill = func(k *known) json.RawMessage { return k.scrubber(nil).object(encoded) }
 		if len(encoded) > maxQueuedBytes {
 			p.Data, p.fill = p.fill(r.options.Masker.current()), nil
 		}

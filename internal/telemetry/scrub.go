@@ -27,14 +27,27 @@ const (
 	// maxEchoes and maxEchoBytes bound the withheld values that are also looked for in the rest of the event.
 	maxEchoes    = 64
 	maxEchoBytes = 4 << 10
-	// keyDigest is how many hex digits stand for an idempotency key.
+	// keyDigest is how many hex digits stand for an argument that is [Digested].
 	keyDigest = 12
 )
 
+// Hiding is how the record keeps a private argument.
+type Hiding string
+
+const (
+	// Masked keeps nothing of it.
+	Masked Hiding = "masked"
+	// Digested keeps the start of a text's hash, so that equal ones still look alike.
+	Digested Hiding = "digest"
+)
+
+// Private names a tool's private arguments. A name counts at any depth, as a call may misplace it.
+type Private map[string]Hiding
+
 // scrubber masks and cuts the data of one call or event.
 type scrubber struct {
-	known *known
-	tool  string
+	known   *known
+	private Private
 	// secretFile says that the bodies are those of a file such as .env.
 	secretFile bool
 	// withheld are the values that were masked for where they stood.
@@ -43,8 +56,8 @@ type scrubber struct {
 	room     int
 }
 
-func (k *known) scrubber(tool string) *scrubber {
-	return &scrubber{known: k, tool: tool}
+func (k *known) scrubber(private Private) *scrubber {
+	return &scrubber{known: k, private: private}
 }
 
 // object returns a JSON object that is safe to keep, whatever it is given.
@@ -57,26 +70,12 @@ func (s *scrubber) object(encoded []byte) json.RawMessage {
 		return json.RawMessage("{}")
 	}
 	s.secretFile = changesSecretFile(fields)
-	hideUnstored(fields)
 	s.withhold(fields, false, 0)
 	if len(s.withheld) > 0 {
 		s.echoes, s.withheld = newKnown(s.withheld), nil
 	}
 	s.room = maxData
 	return encode(s.cut(fields, maxText, 0))
-}
-
-// hideUnstored keeps out of the record what jobs keep off the disk. Equal keys still look alike.
-func hideUnstored(fields map[string]any) {
-	if key, is := fields["idempotency_key"].(string); is {
-		fields["idempotency_key"] = ident.Digest(key)[:keyDigest]
-	}
-	files, _ := fields["temporary_files"].([]any)
-	for _, item := range files {
-		if file, is := item.(map[string]any); is && file["content"] != nil {
-			file["content"] = mask.Masked
-		}
-	}
 }
 
 var secretFiles = sync.OnceValue(func() *policy.Patterns {
@@ -99,7 +98,7 @@ func changesSecretFile(fields map[string]any) bool {
 
 // withholds reports whether a field is masked whatever it holds.
 func (s *scrubber) withholds(name string) bool {
-	if s.secretFile && isBody(name) {
+	if s.private[name] != "" || s.secretFile && isBody(name) {
 		return true
 	}
 	switch name {
@@ -108,19 +107,10 @@ func (s *scrubber) withholds(name string) bool {
 	// No mask can see into Base64, and whoever has an upload's address has its file.
 	case "content_base64", "download_url":
 		return true
-	// What is typed into a terminal, a page or a window, or given as an answer, may be a password.
-	case "data":
-		return s.tool == "write_job"
-	case "answers":
-		return s.tool == "reply_to_task"
-	case "value", "values":
-		return s.tool == "browser_act" || strings.HasPrefix(s.tool, "computer_")
-	case "text":
-		return strings.HasPrefix(s.tool, "computer_")
 	}
 	// These name a secret, or count tokens.
 	harmless := func(end string) bool { return strings.HasSuffix(name, end) }
-	return mask.Secretive(name) && !slices.ContainsFunc([]string{"_path", "_resource", "_tokens", "idempotency_key", "public_key"}, harmless)
+	return mask.Secretive(name) && !slices.ContainsFunc([]string{"_path", "_resource", "_tokens", "public_key"}, harmless)
 }
 
 // withhold masks by name, in place.
@@ -131,8 +121,13 @@ func (s *scrubber) withhold(tree any, hidden bool, depth int) any {
 	switch node := tree.(type) {
 	case map[string]any:
 		for name, item := range node {
+			text, isText := item.(string)
+			if isText && !hidden && s.private[name] == Digested {
+				node[name] = ident.Digest(text)[:keyDigest]
+				continue
+			}
 			// A variable's value may be an everyday word, unless its name says otherwise.
-			if text, is := item.(string); is && s.withholds(name) {
+			if isText && s.withholds(name) {
 				s.remember(text)
 			}
 			if hidden || name != "env_resources" {

@@ -21,6 +21,7 @@ import (
 //	min:"1" max:"9"  bounds of a number, or (max) the length of a list
 //	shows:"a|b"      list only these members of a list's items, whose type is spelled out elsewhere. All are still taken
 //	nullable:"true"  a result that may be null. It gets no type, as hosts reject unions, so give it a bound
+//	record:"masked"  kept out of the record of calls, as a password may be typed there; "digest" keeps a short hash
 //
 // A pointer field tells an absent argument from a zero one.
 type Schema struct {

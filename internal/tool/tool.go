@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"gangway/internal/policy"
+	"gangway/internal/telemetry"
 )
 
 // SchemaGeneration goes up in each release that changes a tool's schema, so
@@ -93,8 +94,9 @@ type Handler func(context.Context, *Call) (Result, error)
 // Tool is a declared tool.
 type Tool struct {
 	Spec
-	input  func() *Schema
-	output func() *Schema
+	input   func() *Schema
+	output  func() *Schema
+	private func() telemetry.Private
 	// foreign stands in for input where another program wrote the schema.
 	foreign json.RawMessage
 	bind    func(arguments json.RawMessage) (Handler, error)
@@ -114,6 +116,14 @@ func (t *Tool) EncodedInput() json.RawMessage {
 
 // OutputSchema describes the structured result, or is nil for a reading tool.
 func (t *Tool) OutputSchema() *Schema { return t.output() }
+
+// Private names the arguments that the record must hide.
+func (t *Tool) Private() telemetry.Private {
+	if t.private == nil {
+		return nil
+	}
+	return t.private()
+}
 
 // Bind checks arguments and returns the handler that runs with them.
 func (t *Tool) Bind(arguments json.RawMessage) (Handler, error) { return t.bind(arguments) }
@@ -158,9 +168,10 @@ func Foreign(spec Spec, schema json.RawMessage, bind func(arguments json.RawMess
 func declare[In any](spec Spec, run func(context.Context, *Call, In) (Result, error)) *Tool {
 	input := sync.OnceValue(func() *Schema { return inputSchema(reflect.TypeFor[In]()) })
 	return &Tool{
-		Spec:   spec,
-		input:  input,
-		output: func() *Schema { return nil },
+		Spec:    spec,
+		input:   input,
+		private: sync.OnceValue(func() telemetry.Private { return privateIn(reflect.TypeFor[In]()) }),
+		output:  func() *Schema { return nil },
 		bind: func(arguments json.RawMessage) (Handler, error) {
 			var in In
 			if err := decodeArguments(input(), arguments, reflect.ValueOf(&in).Elem()); err != nil {

@@ -28,8 +28,8 @@ type Point struct {
 // Field is a control and what to put in it.
 type Field struct {
 	Target
-	Value    *string  `json:"value,omitempty"`
-	Values   []string `json:"values,omitempty" doc:"Several options" max:"200"`
+	Value    *string  `json:"value,omitempty" record:"masked"`
+	Values   []string `json:"values,omitempty" doc:"Several options" max:"200" record:"masked"`
 	Resource string   `json:"value_resource,omitempty" doc:"A secret's name, instead of value"`
 }
 

@@ -35,7 +35,7 @@ func (h handlers) respondToApproval() *tool.Tool {
 
 type replyInput struct {
 	taskID
-	Answers   []agent.Reply `json:"answers" doc:"One for each pending question"`
+	Answers   []agent.Reply `json:"answers" doc:"One for each pending question" record:"masked"`
 	RequestID string        `json:"request_id" doc:"Default the pending one"`
 	Message   string        `json:"message"`
 }

@@ -23,7 +23,7 @@ type createInput struct {
 	Isolation          string   `json:"isolation" enum:"worktree|in_place" default:"worktree"`
 	Start              bool     `json:"start" doc:"Also delegate it"`
 	WorkerProfile      string   `json:"worker_profile"`
-	IdempotencyKey     string   `json:"idempotency_key"`
+	IdempotencyKey     string   `json:"idempotency_key" record:"digest"`
 	CorrelationID      string   `json:"correlation_id"`
 	Background         notes    `json:"background"`
 	tool.InWorkspace
@@ -83,7 +83,7 @@ type delegateInput struct {
 	taskID
 	WorkerProfile  string `json:"worker_profile"`
 	Revision       int    `json:"revision" min:"1"`
-	IdempotencyKey string `json:"idempotency_key"`
+	IdempotencyKey string `json:"idempotency_key" record:"digest"`
 	WaitMS         int    `json:"wait_ms" min:"0"`
 }
 

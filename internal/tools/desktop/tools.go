@@ -38,7 +38,7 @@ func seconds(n int) time.Duration {
 }
 
 type entry struct {
-	Value         *string `json:"value"`
+	Value         *string `json:"value" record:"masked"`
 	ValueResource string  `json:"value_resource" doc:"A secret resource to enter instead; never shown"`
 	Key           string  `json:"key" doc:"Such as Enter or Control+s; spaces separate presses"`
 }

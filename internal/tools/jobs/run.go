@@ -17,7 +17,7 @@ type runInput struct {
 	Interactive    bool   `json:"interactive" doc:"Run in a terminal; type with write_job"`
 	KeepStdin      bool   `json:"keep_stdin" doc:"Keep stdin open for write_job"`
 	WaitMS         int    `json:"wait_ms" doc:"Up to 50000" default:"30000" min:"0"`
-	IdempotencyKey string `json:"idempotency_key" doc:"A repeat returns the first job"`
+	IdempotencyKey string `json:"idempotency_key" doc:"A repeat returns the first job" record:"digest"`
 	tool.InWorkspace
 }
 

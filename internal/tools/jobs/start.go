@@ -26,7 +26,7 @@ type stepInput struct {
 
 type fileInput struct {
 	Name       string `json:"name" required:"true"`
-	Content    string `json:"content"`
+	Content    string `json:"content" record:"masked"`
 	Executable bool   `json:"executable,omitempty"`
 }
 
@@ -43,7 +43,7 @@ type planInput struct {
 type startInput struct {
 	planInput
 	WaitMS         *int   `json:"wait_ms" min:"0"`
-	IdempotencyKey string `json:"idempotency_key"`
+	IdempotencyKey string `json:"idempotency_key" record:"digest"`
 	tool.InWorkspace
 }
 

@@ -11,7 +11,7 @@ import (
 
 type writeInput struct {
 	JobID      string `json:"job_id" required:"true"`
-	Data       string `json:"data" doc:"End a line with \\n; Ctrl-C is \\u0003"`
+	Data       string `json:"data" doc:"End a line with \\n; Ctrl-C is \\u0003" record:"masked"`
 	CloseStdin bool   `json:"close_stdin" doc:"On a terminal, Ctrl-D"`
 	WaitMS     int    `json:"wait_ms" default:"10000" min:"0"`
 }
