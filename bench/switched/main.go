@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 
+	_ "gangway/cmd/gangway/early"
 	"gangway/internal/app"
 	"gangway/internal/config"
 	"gangway/internal/mcpserver"

@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "gangway/cmd/gangway/early"
 	"gangway/internal/cli"
 )
 

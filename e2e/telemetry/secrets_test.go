@@ -60,6 +60,14 @@ func TestPlantedSecretsAreInNoEventLogOrPage(t *testing.T) {
 	s.OK("read_file", args{"path": ".env"})
 	prompt := s.OK("run_command", args{"command": "read -r answer", "wait_ms": 0}).Field("job_id")
 	s.OK("write_job", args{"job_id": prompt, "data": mark + "-typed\n"})
+	// A call is recorded even if it is refused, and "write_jobs" is no tool.
+	for name, typed := range map[string]args{
+		"reply_to_task": {"answers": []args{{"text": mark}}}, "browser_act": {"values": []string{mark}, "fields": []args{{"value": mark}}},
+		"computer_act": {"value": mark, "expect": args{"text": mark}}, "computer_input": {"value": mark}, "write_jobs": {"data": mark},
+		"start_job": {"idempotency_key": mark, "temporary_files": []args{{"content": mark}}}, "create_task": {"idempotency_key": mark},
+	} {
+		s.Call(name, typed)
+	}
 	s.Call("read_file", args{"path": registered})
 	s.Call("read_file", args{"path": "notes", "password": mark, token: 1})
 	s.Call(registered, nil)

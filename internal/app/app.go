@@ -135,6 +135,7 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		Recorder: a.Recorder, Log: a.Log, HostPaths: a.hostPaths(), Settle: a.Journal.Settle, Called: a.Jobs.Settle,
 	})
 	a.registerTools()
+	a.presetSchemas()
 	a.mountPlugins()
 	return a, nil
 }

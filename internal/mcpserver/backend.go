@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"sync"
 
 	"gangway/internal/dispatch"
 	"gangway/internal/policy"
@@ -58,38 +57,22 @@ func (c Catalogue) Offers(name string) bool {
 
 // Describe gives a tool as plain data.
 func Describe(t *tool.Tool) Tool {
-	described := Tool{
+	return Tool{
 		Name: t.Name, Description: t.Description, Toolset: t.Toolset, Effect: t.Effect, Needs: t.Needs(),
 		Destructive: t.Destructive, Idempotent: t.Idempotent, OpenWorld: t.OpenWorld, Meta: t.Meta,
+		InputSchema: t.EncodedInput(), OutputSchema: t.EncodedOutput(),
 	}
-	described.InputSchema = t.EncodedInput()
-	if output := t.OutputSchema(); output != nil {
-		described.OutputSchema, _ = tool.Encode(output) // Schemas always encode.
-	}
-	return described
 }
 
 // Local is the backend of this machine.
-func Local(dispatcher *dispatch.Dispatcher) Backend { return &local{Dispatcher: dispatcher} }
+func Local(dispatcher *dispatch.Dispatcher) Backend { return &local{dispatcher} }
 
-type local struct {
-	*dispatch.Dispatcher
-	// described maps each *tool.Tool that was listed to its Tool.
-	described sync.Map
-}
+type local struct{ *dispatch.Dispatcher }
 
 func (l *local) Catalogue(_ context.Context, caller policy.Caller) (Catalogue, error) {
 	var catalogue Catalogue
 	for _, t := range l.Tools(caller) {
-		described, known := l.described.Load(t)
-		if !known {
-			described = Describe(t)
-			// A plugin's tools are made for each listing.
-			if t.Toolset != tool.Plugins {
-				l.described.Store(t, described)
-			}
-		}
-		catalogue.Tools = append(catalogue.Tools, described.(Tool))
+		catalogue.Tools = append(catalogue.Tools, Describe(t))
 	}
 	if catalogue.Offers(readTool) {
 		for _, w := range l.Workspaces.All() {

@@ -13,6 +13,7 @@ import (
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
+	"gangway/internal/platform/stack"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -50,6 +51,7 @@ func (o Options) newServer(sessionID string, handlerOf func(mcp.Request) *handle
 	registerTaskMethods(server)
 	server.AddReceivingMiddleware(o.recovering, func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			stack.Reserve()
 			return handlerOf(request).route(ctx, method, request, next)
 		}
 	})

@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/driver"
 
 	"gangway/internal/fault"
 )
@@ -58,7 +57,7 @@ func (l *Ledger) open(ctx context.Context) (*sql.DB, error) {
 	if err := createPrivate(filepath.Join(l.dir, FileName)); err != nil {
 		return nil, err
 	}
-	db, err := driver.Open(l.address())
+	db, err := openReusing(l.address())
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"gangway/internal/fault"
 	"gangway/internal/ident"
+	"gangway/internal/platform/stack"
 	"gangway/internal/policy"
 	"gangway/internal/store"
 )
@@ -144,6 +145,7 @@ func (r *Recorder) schedule(delay time.Duration) {
 		return
 	}
 	r.timer = time.AfterFunc(delay, func() {
+		stack.Reserve()
 		r.writing <- struct{}{}
 		defer func() { <-r.writing }()
 		r.mu.Lock()

@@ -97,9 +97,19 @@ type Tool struct {
 	input   func() *Schema
 	output  func() *Schema
 	private func() telemetry.Private
-	// foreign stands in for input where another program wrote the schema.
-	foreign json.RawMessage
-	bind    func(arguments json.RawMessage) (Handler, error)
+	// preset is nil, or the schemas as they were encoded ahead of time or by another program.
+	preset *encodedSchemas
+	bind   func(arguments json.RawMessage) (Handler, error)
+}
+
+type encodedSchemas struct{ input, output json.RawMessage }
+
+// Preset spares a listing the work of deriving the schemas. It must come before any call is served.
+func (t *Tool) Preset(input, output json.RawMessage) {
+	t.preset = &encodedSchemas{input: input}
+	if len(output) > 0 {
+		t.preset.output = output
+	}
 }
 
 // InputSchema describes the arguments.
@@ -107,8 +117,8 @@ func (t *Tool) InputSchema() *Schema { return t.input() }
 
 // EncodedInput is the schema of the arguments as hosts get it.
 func (t *Tool) EncodedInput() json.RawMessage {
-	if t.foreign != nil {
-		return t.foreign
+	if t.preset != nil {
+		return t.preset.input
 	}
 	encoded, _ := Encode(t.input()) // Schemas always encode.
 	return encoded
@@ -116,6 +126,17 @@ func (t *Tool) EncodedInput() json.RawMessage {
 
 // OutputSchema describes the structured result, or is nil for a reading tool.
 func (t *Tool) OutputSchema() *Schema { return t.output() }
+
+// EncodedOutput is the schema of the result as hosts get it, or nil.
+func (t *Tool) EncodedOutput() (encoded json.RawMessage) {
+	if t.preset != nil {
+		return t.preset.output
+	}
+	if schema := t.output(); schema != nil {
+		encoded, _ = Encode(schema) // Schemas always encode.
+	}
+	return encoded
+}
 
 // Private names the arguments that the record must hide.
 func (t *Tool) Private() telemetry.Private {
@@ -159,7 +180,7 @@ func Reading[In, Facts any](spec Spec, handle func(context.Context, *Call, In) (
 // Foreign declares a reading tool whose schema another program wrote, and which bind checks.
 func Foreign(spec Spec, schema json.RawMessage, bind func(arguments json.RawMessage) (Handler, error)) *Tool {
 	return &Tool{
-		Spec: spec, foreign: schema, bind: bind,
+		Spec: spec, preset: &encodedSchemas{input: schema}, bind: bind,
 		input:  func() *Schema { return &Schema{Type: "object"} },
 		output: func() *Schema { return nil },
 	}
