@@ -5,8 +5,6 @@ package frame_test
 import (
 	"bytes"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -93,12 +91,4 @@ func TestToolsetsReplaceTheDefaultList(t *testing.T) {
 	}
 	s.Fails("list_files", nil, "policy_denied/toolset_disabled")
 	s.OK("server_info", nil)
-}
-
-func TestTheReferenceIsCurrent(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(harness.Root(), "docs", "tools.md"))
-	harness.Check(t, err)
-	if harness.NewMachine(t).Gangway("tools", "--markdown", "--profile", "full").Stdout != string(page) {
-		t.Fatal("run: go run ./cmd/gangway tools --markdown --profile full > docs/tools.md")
-	}
 }

@@ -1,6 +1,8 @@
 package frame_test
 
 import (
+	"cmp"
+	"go/ast"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -21,7 +23,8 @@ var layers = [][]string{
 	{"dashboard"},
 	{"app"},
 	{"remote"},
-	{"mcpserver", "tools"},
+	{"mcpserver"},
+	{"tools"},
 	{"dispatch"},
 	{"tool"},
 	{"health", "overview"},
@@ -33,22 +36,57 @@ var layers = [][]string{
 	{"identity", "workspace"},
 	{"charset", "policy", "screen", "tomltext"},
 	{"platform"},
-	{"clock", "fault", "ident"},
+	{"clock", "fault", "ident", "plainjson"},
 }
 
 // soleUsers lists the packages that alone may import something.
 var soleUsers = map[string][]string{
 	"database/sql":                           {"store"},
-	"github.com/ncruces/go-sqlite3":          {"store"},
+	"github.com/ncruces":                     {"store"},
 	"github.com/modelcontextprotocol/go-sdk": {"mcpserver", "cli", "plugin"},
 	"go.opentelemetry.io":                    {"telemetry/otlp"},
 	"github.com/nats-io":                     {"remote/relay"},
+	"github.com/charmbracelet/x/xpty":        {"platform/proc"},
 	"gangway/internal/tools":                 {"app"},
+}
+
+// starters are the ways to start a process, which only platform/proc may name.
+var starters = map[string][]string{
+	"os":                       {"StartProcess"},
+	"os/exec":                  {"Cmd", "Command", "CommandContext"},
+	"syscall":                  {"CreateProcess", "CreateProcessAsUser", "Exec", "ForkExec", "StartProcess"},
+	"golang.org/x/sys/unix":    {"Exec"},
+	"golang.org/x/sys/windows": {"CreateProcess", "CreateProcessAsUser", "ShellExecute"},
 }
 
 func layerOf(pkg string) int {
 	top, _, _ := strings.Cut(pkg, "/")
 	return slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, top) })
+}
+
+// breaches lists the rules that a file of a package in internal/ breaks, on any system.
+func breaches(t *testing.T, pkg string, source []byte) (found []string) {
+	file, err := parser.ParseFile(token.NewFileSet(), "", source, parser.SkipObjectResolution)
+	harness.Check(t, err)
+	if layerOf(pkg) < 0 {
+		return []string{"has no layer"}
+	}
+	barred := map[string][]string{}
+	for _, spec := range file.Imports {
+		imported := strings.Trim(spec.Path.Value, `"`)
+		if !mayImport(pkg, imported) {
+			found = append(found, "imports "+imported)
+		}
+		barred[cmp.Or(spec.Name, ast.NewIdent(path.Base(imported))).Name] = starters[imported]
+	}
+	for node := range ast.Preorder(file) {
+		if use, ok := node.(*ast.SelectorExpr); ok && pkg != "platform/proc" {
+			if from, ok := use.X.(*ast.Ident); ok && slices.Contains(barred[from.Name], use.Sel.Name) {
+				found = append(found, "starts a process")
+			}
+		}
+	}
+	return found
 }
 
 func TestImportsPointDown(t *testing.T) {
@@ -59,22 +97,42 @@ func TestImportsPointDown(t *testing.T) {
 		}
 		source, err := fs.ReadFile(sources, name)
 		harness.Check(t, err)
-		file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly)
-		harness.Check(t, err)
-		pkg := path.Dir(name)
-		if layerOf(pkg) < 0 {
-			t.Errorf("%s has no layer", pkg)
-		}
-		if pkg != "platform/proc" && (strings.Contains(string(source), "exec.Command") || strings.Contains(string(source), "StartProcess(")) {
-			t.Errorf("%s starts a process", name)
-		}
-		for _, spec := range file.Imports {
-			if imported := strings.Trim(spec.Path.Value, `"`); !mayImport(pkg, imported) {
-				t.Errorf("%s imports %s", name, imported)
-			}
+		for _, breach := range breaches(t, path.Dir(name), source) {
+			t.Error(name, breach)
 		}
 		return nil
 	}))
+}
+
+func TestEachRuleCatchesItsBreach(t *testing.T) {
+	for _, c := range []struct{ pkg, code, want string }{
+		{"store", `import "gangway/internal/job"`, "imports"},
+		{"tools/git", `import "gangway/internal/tools/files"`, "imports"},
+		{"tools/git", `import "gangway/internal/mcpserver"`, "imports"},
+		{"tools/git", `import "github.com/modelcontextprotocol/go-sdk/mcp"`, "imports"},
+		{"job", `import "github.com/modelcontextprotocol/go-sdk/mcp"`, "imports"},
+		{"job", `import "gangway/internal/tool"`, "imports"},
+		{"job", `import _ "github.com/ncruces/go-sqlite3/driver"`, "imports"},
+		{"job", `import "database/sql"`, "imports"},
+		{"remote/gateway", `import "github.com/nats-io/nats.go"`, "imports"},
+		{"git", `import "os/exec"; var _ = exec.Command("git")`, "starts"},
+		{"git", `import run "os/exec"; var _ = &run.Cmd{}`, "starts"},
+		{"platform/sandbox", `import "syscall"; var _ = syscall.Exec`, "starts"},
+		{"util", ``, "has no layer"},
+	} {
+		if found := breaches(t, c.pkg, []byte("package p; "+c.code)); len(found) != 1 || !strings.HasPrefix(found[0], c.want) {
+			t.Errorf("%s with %s: %q", c.pkg, c.code, found)
+		}
+	}
+}
+
+func TestTheArchitectureNamesEveryPackage(t *testing.T) {
+	_, table, _ := strings.Cut(readSource(t, "ARCHITECTURE.md"), "## Packages")
+	for _, name := range slices.Concat(layers...) {
+		if !strings.Contains(table, "`"+name+"`") && !strings.Contains(table, "`"+name+"/*`") {
+			t.Errorf("ARCHITECTURE.md does not list %s", name)
+		}
+	}
 }
 
 func mayImport(pkg, imported string) bool {

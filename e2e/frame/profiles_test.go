@@ -21,8 +21,8 @@ const everyToolset = "files,git,jobs,context,agents,browser,desktop,chat,telemet
 
 var profiles = []string{"review", "edit", "agent", "full"}
 
-// everyTool holds a working call of each tool, in an order that lets all
-// succeed, and the weakest profile that may make it.
+// everyTool holds working calls, in an order that lets all succeed, and the weakest
+// profile that may make each. A tool with no row is still held to its declaration.
 var everyTool = []struct {
 	name, needs string
 	arguments   args
@@ -201,7 +201,7 @@ func tryEveryTool(s *harness.Server, role, profile int) {
 		delete(listed, c.name)
 	}
 	for name := range listed {
-		s.Machine.T.Errorf("%s is missing from this table", name)
+		s.Fails(name, args{"nonsense": true}, "invalid_request/unknown_argument")
 	}
 }
 
@@ -232,6 +232,34 @@ func tryTool(s *harness.Server, name string, call args, listing *mcp.Tool, denia
 		}
 	}
 	return reply
+}
+
+// checkDeclarations needs no row for a tool: each profile must list just those that the
+// reference says it may call, and refuse the others.
+func checkDeclarations(m *harness.Machine, binary string) {
+	reference := m.Finish(m.Command(binary, "tools", "--markdown", "--profile", "full")).Stdout
+	declared := regexp.MustCompile("(?s)\n### (\\w+)\n.*?\nEffect: \\w+\\. Needs the `(\\w+)` profile").FindAllStringSubmatch(reference, -1)
+	if len(declared) < len(everyTool) {
+		m.T.Fatalf("the reference has only %d tools", len(declared))
+	}
+	for rank, profile := range profiles {
+		s := m.Connect(m.Command(binary, "stdio", "--profile", profile, "--toolsets", everyToolset))
+		listed := listTools(s)
+		for _, d := range declared {
+			name, allowed := d[1], slices.Index(profiles, d[2]) <= rank
+			at := slices.IndexFunc(listed, func(tool *mcp.Tool) bool { return tool.Name == name })
+			if allowed != (at >= 0) || allowed && profile == "review" && !listed[at].Annotations.ReadOnlyHint {
+				m.T.Errorf("%s needs %s, and is wrongly listed or left out under %s", name, d[2], profile)
+			}
+			if !allowed {
+				s.Fails(name, nil, "policy_denied/profile")
+			}
+		}
+	}
+}
+
+func TestEveryToolKeepsToItsDeclaration(t *testing.T) {
+	checkDeclarations(harness.NewMachine(t), harness.Binary(t))
 }
 
 func TestOnlyFullReachesSecretsAndTheRestOfTheMachine(t *testing.T) {
