@@ -7,6 +7,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/errgroup"
 
 	"gangway/internal/fault"
 	"gangway/internal/tool"
@@ -21,6 +22,8 @@ const (
 	// Hosts fetch the whole list when they connect, so it holds only the top
 	// of each workspace. The template reaches the rest.
 	listedPerWorkspace = 200
+	// listedAtOnce keeps one slow machine of a gateway from delaying the next, and leaves slots for calls.
+	listedAtOnce = 8
 )
 
 type resourceArguments struct {
@@ -51,8 +54,18 @@ func listResourceTemplates(catalogue Catalogue) *mcp.ListResourceTemplatesResult
 
 func (h *handler) listResources(ctx context.Context, catalogue Catalogue) *mcp.ListResourcesResult {
 	result := &mcp.ListResourcesResult{Cacheable: uncached(), Resources: []*mcp.Resource{}}
-	for _, w := range catalogue.Workspaces {
-		listing := h.callFileTool(ctx, listTool, resourceArguments{Workspace: w.Alias, MaxResults: listedPerWorkspace})
+	listings := make([]tool.Result, len(catalogue.Workspaces))
+	var asking errgroup.Group
+	asking.SetLimit(listedAtOnce)
+	for i, w := range catalogue.Workspaces {
+		asking.Go(func() error {
+			listings[i] = h.callFileTool(ctx, listTool, resourceArguments{Workspace: w.Alias, MaxResults: listedPerWorkspace})
+			return nil
+		})
+	}
+	_ = asking.Wait() // A failure is in its listing.
+	for i, w := range catalogue.Workspaces {
+		listing := listings[i]
 		if listing.Err != nil {
 			continue
 		}
