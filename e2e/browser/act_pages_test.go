@@ -256,6 +256,18 @@ func TestALongDownloadCanBeAwaitedAgain(t *testing.T) {
 	d.Machine.Expect("downloads/big.bin", start+"end")
 }
 
+func TestNetworkIdleWaitsForWhatATabAskedForAsItOpened(t *testing.T) {
+	eachWay(t, func(_ *testing.T, d *driver) {
+		answer := d.gate("/early", "")
+		u := d.use(`<script>fetch("/early").then((r) => r.text())</script>`)
+		idle := args{"load_state": "networkidle"}
+		// Twice the half second that counts as idle.
+		u.Fails("browser_wait", u.with(args{"wait_ms": 1000}, idle), "timeout/wait_timeout")
+		answer()
+		u.waits(idle)
+	})
+}
+
 func TestWaitsEndWhenTheirConditionHolds(t *testing.T) {
 	eachWay(t, func(_ *testing.T, d *driver) {
 		begin, answer := d.gate("/begin", ""), d.gate("/data", "Fresh data")

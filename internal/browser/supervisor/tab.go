@@ -80,7 +80,10 @@ func (t *tab) attach(ctx context.Context) (*Tab, error) {
 func (t *tab) adopt() {
 	ctx, cancel := context.WithTimeout(context.Background(), browser.CallLimit)
 	defer cancel()
-	_, _ = t.attach(ctx) // The first call that names it tries again.
+	// After a failure, the first call that names it tries again.
+	if attached, err := t.attach(ctx); err == nil {
+		attached.actor.Follow()
+	}
 }
 
 // use runs an operation on the tab.
