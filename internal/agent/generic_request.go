@@ -1,9 +1,9 @@
 package agent
 
 import (
-	"bytes"
-	"encoding/json"
 	"slices"
+
+	"gangway/internal/plainjson"
 )
 
 // workerRequest is the request of engineering-worker/1. Workers may refuse an
@@ -53,11 +53,8 @@ func workerRequestFor(brief Brief) workerRequest {
 
 // encode returns one line, and leaves <, > and & as the goal has them.
 func (r workerRequest) encode() ([]byte, error) {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(r)
-	return line.Bytes(), err
+	line, err := plainjson.Marshal(r)
+	return append(line, '\n'), err
 }
 
 // wrapperInstructions hold no line that is a JSON object, so that a worker

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gangway/internal/lease"
+	"gangway/internal/store"
 	"gangway/internal/telemetry"
 )
 
@@ -23,7 +24,7 @@ func (m Message) event(kind, status string) (telemetry.Event, dispatchData) {
 }
 
 func (e *Engine) emitStart(m Message) {
-	event, data := m.event("dispatch.started", "running")
+	event, data := m.event("dispatch.started", string(store.CallRunning))
 	event.Time = m.CreatedAt
 	e.Tasks.Recorder.Emit(event, data)
 }
@@ -36,16 +37,16 @@ func (e *Engine) message(id string) (Message, error) {
 	}
 	if mark, err := os.OpenFile(e.dir.file(id, heardSuffix), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
 		_ = mark.Close() // It is empty.
-		status := "failed"
+		status := store.CallFailed
 		switch m.Failure() {
 		case "":
-			status = "succeeded"
+			status = store.CallSucceeded
 		case reasonInterrupted:
-			status = "interrupted"
+			status = store.CallInterrupted
 		case reasonWithdrawn:
-			status = "cancelled"
+			status = store.CallCancelled
 		}
-		event, data := m.event("dispatch.finished", status)
+		event, data := m.event("dispatch.finished", string(status))
 		e.Tasks.Recorder.Emit(telemetry.Ended(event, m.CreatedAt, cmp.Or(m.EndedAt, time.Now())), data)
 	}
 	return m, nil

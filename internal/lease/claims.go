@@ -2,6 +2,7 @@ package lease
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/policy"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 	"gangway/internal/workspace"
 )
 
@@ -38,6 +40,9 @@ type Claimant struct {
 	CallID string
 	Covers func(policy.Authority) bool
 }
+
+// ChatHolder is the name under which a chat agent holds claims.
+func ChatHolder(agent string) string { return "chat:" + agent }
 
 func (c Claimant) holds(claim store.Lease) bool {
 	return claim.Holder == c.Holder && (c.Shared || claim.Account == c.View.Caller().Account) && c.Covers(claim.Authority)
@@ -102,14 +107,32 @@ func claimed(p workspace.Path, claim store.Lease, by Claimant) error {
 
 // Unclaim ends the holder's claims at or below paths, and counts them.
 func (l *Leases) Unclaim(ctx context.Context, by Claimant, paths []workspace.Path) (count int, err error) {
+	return l.dropClaims(ctx, released, func(claim store.Lease) bool {
+		return by.holds(claim) && slices.ContainsFunc(paths, func(p workspace.Path) bool { return holds(p.Abs, claim.Path) })
+	})
+}
+
+// UnclaimAll ends a holder's claims in every workspace, and counts them.
+func (l *Leases) UnclaimAll(ctx context.Context, holder string) (count int, err error) {
+	return l.dropClaims(ctx, released, func(claim store.Lease) bool { return claim.Holder == holder })
+}
+
+// DropClaims ends the claims of the chosen accounts or calls.
+func (l *Leases) DropClaims(ctx context.Context, chosen func(account, callID string) bool) error {
+	_, err := l.dropClaims(ctx, revoked, func(claim store.Lease) bool { return chosen(claim.Account, claim.CallID) })
+	return err
+}
+
+func (l *Leases) dropClaims(ctx context.Context, why string, chosen func(store.Lease) bool) (count int, err error) {
 	err = l.edit(ctx, true, func(e *edit) error {
 		for _, claim := range e.Present {
-			if by.holds(claim) && slices.ContainsFunc(paths, func(p workspace.Path) bool { return holds(p.Abs, claim.Path) }) {
-				if err := e.drop(claim.Token, released); err != nil {
-					return err
-				}
-				count++
+			if !chosen(claim) {
+				continue
 			}
+			if err := e.drop(claim.Token, why); err != nil {
+				return err
+			}
+			count++
 		}
 		return nil
 	})
@@ -135,4 +158,47 @@ func (l *Leases) Claims(ctx context.Context, view *workspace.View, covers func(p
 	}
 	slices.SortStableFunc(claims, func(a, b Claim) int { return strings.Compare(a.Path, b.Path) })
 	return claims, err
+}
+
+// AllClaims lists every caller's claims, oldest first. On the way it records those that have expired or gone stale.
+func (l *Leases) AllClaims(ctx context.Context) ([]store.Lease, error) {
+	claims, err := l.ledger.Leases(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	alive := map[string]bool{"": true}
+	var dead []string
+	for _, claim := range claims {
+		if _, known := alive[claim.BootID]; !known {
+			if alive[claim.BootID] = telemetry.Alive(filepath.Dir(l.dir), claim.BootID); !alive[claim.BootID] {
+				dead = append(dead, claim.BootID)
+			}
+		}
+	}
+	if expired, err := l.ledger.HasExpiredLeases(ctx); err != nil || !expired && len(dead) == 0 {
+		return claims, err
+	}
+	// Whoever can write the ledger records it, and the claims can be read meanwhile.
+	_ = l.edit(ctx, true, func(e *edit) error {
+		for _, bootID := range dead {
+			lost, err := e.Disown(bootID, true)
+			if err != nil {
+				return err
+			}
+			e.note(telemetry.Stale, lost...)
+		}
+		return nil
+	})
+	return l.ledger.Leases(ctx, true)
+}
+
+// Close leaves this process's claims to their expiry, so that its exit is not taken for a crash.
+func (l *Leases) Close() error {
+	if !l.claimed.Load() {
+		return nil
+	}
+	return l.edit(context.Background(), true, func(e *edit) error {
+		_, err := e.Disown(l.Recorder.BootID(), false)
+		return err
+	})
 }

@@ -2,7 +2,6 @@ package lease
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 
 	"gangway/internal/store"
@@ -61,47 +60,4 @@ func (e *edit) drop(token int64, why string) error {
 		e.note(why, e.Present[i])
 	}
 	return e.Drop(token)
-}
-
-// AllClaims lists every caller's claims, oldest first. On the way it records those that have expired or gone stale.
-func (l *Leases) AllClaims(ctx context.Context) ([]store.Lease, error) {
-	claims, err := l.ledger.Leases(ctx, true)
-	if err != nil {
-		return nil, err
-	}
-	alive := map[string]bool{"": true}
-	var dead []string
-	for _, claim := range claims {
-		if _, known := alive[claim.BootID]; !known {
-			if alive[claim.BootID] = telemetry.Alive(filepath.Dir(l.dir), claim.BootID); !alive[claim.BootID] {
-				dead = append(dead, claim.BootID)
-			}
-		}
-	}
-	if expired, err := l.ledger.HasExpiredLeases(ctx); err != nil || !expired && len(dead) == 0 {
-		return claims, err
-	}
-	// Whoever can write the ledger records it, and the claims can be read meanwhile.
-	_ = l.edit(ctx, true, func(e *edit) error {
-		for _, bootID := range dead {
-			lost, err := e.Disown(bootID, true)
-			if err != nil {
-				return err
-			}
-			e.note(telemetry.Stale, lost...)
-		}
-		return nil
-	})
-	return l.ledger.Leases(ctx, true)
-}
-
-// Close leaves this process's claims to their expiry, so that its exit is not taken for a crash.
-func (l *Leases) Close() error {
-	if !l.claimed.Load() {
-		return nil
-	}
-	return l.edit(context.Background(), true, func(e *edit) error {
-		_, err := e.Disown(l.Recorder.BootID(), false)
-		return err
-	})
 }

@@ -94,6 +94,9 @@ func (l *Leases) Take(ctx context.Context, r Request) (*Held, error) {
 	return held, nil
 }
 
+// Admit lets this process go on writing under the lease, for a worker whose tools it serves.
+func (h *Held) Admit() { h.leases.admitted.Store(h.Token, true) }
+
 // HandOver leaves the lease to its job, which has started. It ends once that is shown to have stopped.
 func (h *Held) HandOver(ctx context.Context) {
 	// Without the note, the job holds the lease all the same, for as long as it is on record.
@@ -163,6 +166,17 @@ func (l *Leases) Settle(ctx context.Context, holder string) error {
 	for _, lease := range leases {
 		if err == nil && lease.Holder == holder {
 			err = l.settle(ctx, lease)
+		}
+	}
+	return err
+}
+
+// Revoke ends a holder's leases that no job stands behind, even while their process lives.
+func (l *Leases) Revoke(ctx context.Context, holder string) error {
+	leases, err := l.ledger.Leases(ctx, false)
+	for _, lease := range leases {
+		if err == nil && lease.Holder == holder && lease.Job == "" {
+			err = l.drop(ctx, lease.Token, revoked)
 		}
 	}
 	return err

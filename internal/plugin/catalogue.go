@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"gangway/internal/charset"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/secret/mask"
 )
@@ -79,7 +79,7 @@ func (p *Plugin) vet(offered []Tool, secrets *mask.Set) (tools []Tool, _ []strin
 		} else if _, err := compile(t.InputSchema); err != nil {
 			left.add(t.Name, "its schema is not valid: %v", err)
 		} else {
-			t.InputSchema, _ = encode(t.InputSchema) // It has compiled.
+			t.InputSchema, _ = plainjson.Marshal(t.InputSchema) // It has compiled.
 			tools, room = append(tools, t), room-len(encoded)
 		}
 	}
@@ -126,13 +126,4 @@ func inName(r rune) rune {
 		return r
 	}
 	return '_'
-}
-
-// encode returns compact JSON that leaves <, > and & alone.
-func encode(value any) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(out.Bytes()), err
 }

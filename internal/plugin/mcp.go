@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 )
 
 const (
@@ -59,7 +60,7 @@ func (s server) Tools(ctx context.Context) (tools []Tool, _ error) {
 			return nil, err
 		}
 		for _, t := range page.Tools {
-			schema, _ := encode(t.InputSchema) // It was decoded from JSON.
+			schema, _ := plainjson.Marshal(t.InputSchema) // It was decoded from JSON.
 			tools = append(tools, Tool{Name: t.Name, Description: cmp.Or(t.Description, t.Title), InputSchema: schema})
 			size += len(t.Name) + len(t.Description) + len(schema)
 		}
@@ -90,7 +91,7 @@ func (s server) Call(ctx context.Context, request Request) (reply Reply, _ error
 		reply.Blocks, texts = append(reply.Blocks, block), append(texts, block.Text)
 	}
 	if result.StructuredContent != nil {
-		reply.Structured, _ = encode(result.StructuredContent) // It was decoded from JSON.
+		reply.Structured, _ = plainjson.Marshal(result.StructuredContent) // It was decoded from JSON.
 		if len(reply.Blocks) == 0 {
 			reply.Blocks, texts = []Block{{Text: string(reply.Structured)}}, []string{string(reply.Structured)}
 		}

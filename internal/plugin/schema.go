@@ -13,6 +13,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 )
 
 const maxSchemaDepth = 64
@@ -153,5 +154,5 @@ func (m *Mounted) Check(arguments json.RawMessage) (json.RawMessage, error) {
 		return nil, fault.New(fault.InvalidRequest, "invalid_arguments", "The arguments do not fit the schema of %s: %.400s.", m.Name, err.Error()).
 			WithHint("Correct them. If the host's schema differs, have it refresh its tools.")
 	}
-	return encode(sent)
+	return plainjson.Marshal(sent)
 }

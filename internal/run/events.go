@@ -2,7 +2,6 @@ package run
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 )
 
 // The log is a file of JSON lines, and an index with the offset at which each
@@ -67,7 +67,7 @@ func (m Manifest) eventLog(f folder) *eventLog {
 
 // append reports whether the log is now at its limits.
 func (l *eventLog) append(kind string, payload any) (full bool, err error) {
-	encoded, err := compact(payload)
+	encoded, err := plainjson.Marshal(payload)
 	if err != nil {
 		return false, err
 	}
@@ -90,7 +90,7 @@ func (l *eventLog) append(kind string, payload any) (full bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	line, err := compact(Event{eventSchema, files.count + 1, l.taskID, l.correlation, kind, encoded, time.Now().UTC().Truncate(time.Millisecond)})
+	line, err := plainjson.Marshal(Event{eventSchema, files.count + 1, l.taskID, l.correlation, kind, encoded, time.Now().UTC().Truncate(time.Millisecond)})
 	if err != nil {
 		return false, err
 	}
@@ -100,15 +100,6 @@ func (l *eventLog) append(kind string, payload any) (full bool, err error) {
 	end += int64(len(line)) + 1
 	_, err = files.index.WriteAt(binary.BigEndian.AppendUint64(nil, uint64(end)), files.count*indexEntry)
 	return files.count+1 >= MaxEvents || end >= MaxEventLogBytes, err
-}
-
-// compact is JSON without the escapes that only HTML needs.
-func compact(value any) ([]byte, error) {
-	var encoded bytes.Buffer
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSpace(encoded.Bytes()), err
 }
 
 type eventFiles struct {

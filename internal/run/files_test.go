@@ -12,6 +12,7 @@ import (
 
 	"gangway/internal/agent"
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/secret/mask"
 )
 
@@ -125,7 +126,7 @@ func TestClaimsOfAnyShapeAreCutToFit(t *testing.T) {
 	} {
 		claims.Outcome = agent.OutcomeCompleted
 		got, cut := scrubbed(NewScrubber("", nil), claims, maxClaimsBytes)
-		if encoded, _ := compact(got); !cut || len(encoded) > maxClaimsBytes || got.Outcome != claims.Outcome {
+		if encoded, _ := plainjson.Marshal(got); !cut || len(encoded) > maxClaimsBytes || got.Outcome != claims.Outcome {
 			t.Errorf("%d bytes: %.200s", len(encoded), encoded)
 		}
 	}

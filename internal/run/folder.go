@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"time"
@@ -60,10 +59,6 @@ type versioned[T any] struct {
 	Record  T   `json:"record"`
 }
 
-func encodeRecord[T any](record T) ([]byte, error) {
-	return json.Marshal(versioned[T]{formatVersion, record})
-}
-
 func decodeRecord[T any](encoded []byte) (T, error) {
 	var file versioned[T]
 	err := json.Unmarshal(encoded, &file)
@@ -88,28 +83,17 @@ func readRecord[T any](path string) (none T, err error) {
 
 // writeRecord makes a file appear whole, over whatever was there. If synced, it outlasts a loss of power.
 func writeRecord[T any](path string, record T, synced bool) error {
-	encoded, err := encodeRecord(record)
-	if err != nil {
+	encoded, err := json.Marshal(versioned[T]{formatVersion, record})
+	switch {
+	case err != nil:
 		return err
+	case synced:
+		return atomicfile.WritePrivate(path, encoded)
 	}
-	err = atomicfile.WriteUnsynced(path, func(file *os.File) error {
-		if _, err := file.Write(encoded); err != nil || !synced {
-			return err
-		}
-		return file.Sync()
+	return atomicfile.WriteUnsynced(path, func(file *os.File) error {
+		_, err := file.Write(encoded)
+		return err
 	})
-	if err != nil || !synced {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
-}
-
-func syncDir(path string) error {
-	dir, err := os.OpenRoot(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(atomicfile.SyncDir(dir), dir.Close())
 }
 
 func damaged(cause error) error {

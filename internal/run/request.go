@@ -11,6 +11,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/job"
+	"gangway/internal/plainjson"
 )
 
 const requestPrefix = "req"
@@ -65,7 +66,7 @@ type control struct {
 
 // Answer settles the pending request. Of two answers to one request, the second is refused.
 func (e *Engine) Answer(ctx context.Context, ref Ref, answer Answer) error {
-	if encoded, _ := compact(answer); len(encoded) > MaxMessageBytes {
+	if encoded, _ := plainjson.Marshal(answer); len(encoded) > MaxMessageBytes {
 		return tooLong()
 	}
 	if !ident.Valid(requestPrefix, answer.RequestID) {

@@ -13,6 +13,7 @@ import (
 
 	"gangway/internal/charset"
 	"gangway/internal/confine"
+	"gangway/internal/plainjson"
 	"gangway/internal/secret/mask"
 	"gangway/internal/workspace"
 )
@@ -135,7 +136,7 @@ func inName(b byte) bool {
 func scrubbed[T any](s *Scrubber, value T, room int) (clean T, cut bool) {
 	tree := treeOf(value)
 	tree = rewrite(tree, s.Text, room)
-	encoded, _ := compact(tree) // It came from JSON.
+	encoded, _ := plainjson.Marshal(tree) // It came from JSON.
 	for limit := room; len(encoded) > room && limit > 0; limit /= 2 {
 		shorten := func(text string) string {
 			if longest := max(limit, shortestCut); len(text) > longest {
@@ -144,7 +145,7 @@ func scrubbed[T any](s *Scrubber, value T, room int) (clean T, cut bool) {
 			return text
 		}
 		tree, cut = rewrite(tree, shorten, limit/bytesPerItem), true
-		encoded, _ = compact(tree)
+		encoded, _ = plainjson.Marshal(tree)
 	}
 	_ = json.Unmarshal(encoded, &clean) // It has the shape that it had.
 	return clean, cut

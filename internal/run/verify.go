@@ -9,6 +9,7 @@ import (
 
 	"gangway/internal/confine"
 	"gangway/internal/job"
+	"gangway/internal/plainjson"
 	"gangway/internal/worktree"
 )
 
@@ -118,7 +119,7 @@ func (r *runner) observed(verdict worktree.Verdict, planted []string) *Observed 
 func (r *runner) listed(names []string, room int) (shown []string, count int) {
 	shown = []string{}
 	for _, name := range names {
-		encoded, _ := compact(name) // Any string can be encoded.
+		encoded, _ := plainjson.Marshal(name) // Any string can be encoded.
 		if room -= len(encoded) + len(","); room < 0 {
 			return shown, len(names)
 		}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"gangway/internal/charset"
 	"gangway/internal/fault"
+	"gangway/internal/platform/smallfile"
 )
 
 const (
@@ -75,17 +75,8 @@ func parse(path string) (*yaml.Node, error) {
 }
 
 func readText(path string) (string, error) {
-	// Opening a FIFO would block.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "", errors.New("is not a regular file")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if len(content) > maxFileBytes {
+	content, err := smallfile.Read(path, maxFileBytes)
+	if errors.Is(err, smallfile.ErrTooLarge) {
 		return "", fmt.Errorf("is larger than %d KiB", maxFileBytes>>10)
 	} else if err != nil {
 		return "", err

@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"gangway/internal/config"
+	"gangway/internal/job"
 	"gangway/internal/secret"
 	"gangway/internal/store"
 	"gangway/internal/telemetry"
@@ -98,7 +99,8 @@ func (x *Exporter) export(e *telemetry.Event) {
 		ctx = trace.ContextWithSpanContext(ctx, trace.NewSpanContext(trace.SpanContextConfig{TraceID: traceID, SpanID: parent, TraceFlags: trace.FlagsSampled}))
 	}
 	_, span := x.tracer().Start(ctx, name, trace.WithSpanKind(kind), trace.WithTimestamp(e.StartedAt()), trace.WithAttributes(attributesOf(e)...))
-	if e.Severity == store.Error || slices.Contains([]string{"failed", "interrupted", "timed_out"}, e.Status) {
+	// Calls, runs and tasks name these outcomes as jobs do.
+	if e.Severity == store.Error || slices.Contains([]job.Status{job.Failed, job.Interrupted, job.TimedOut}, job.Status(e.Status)) {
 		span.SetStatus(codes.Error, e.Status)
 	}
 	span.End(trace.WithTimestamp(e.Time))

@@ -96,10 +96,7 @@ func describe(call *tool.Call, now overview.Snapshot) snapshotResult {
 	}
 	for _, w := range now.Waiting {
 		e := entryOf(call, w.Kind, w.Item)
-		e.RequestID, e.Detail, e.Command, e.ExpiresAt = w.RequestID, charset.Head(w.Detail, maxDetailBytes), w.Command, brief(w.ExpiresAt)
-		if len(e.Detail) < len(w.Detail) {
-			e.Detail += "…"
-		}
+		e.RequestID, e.Detail, e.Command, e.ExpiresAt = w.RequestID, charset.Clip(w.Detail, maxDetailBytes), w.Command, brief(w.ExpiresAt)
 		out.Waiting = append(out.Waiting, e)
 	}
 	for _, l := range now.Leases {
