@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gangway/internal/browser/devtools"
@@ -42,6 +43,8 @@ type Tab struct {
 	activity *activity
 	// listen begins to follow requests, and engage readies the tab for input too.
 	listen, engage func()
+	// awaited says that the page has been given time to take in what listen sent.
+	awaited atomic.Bool
 
 	// turn admits one action to the fields below it.
 	turn chan struct{}
@@ -169,7 +172,12 @@ func (r *run) prepare(ctx context.Context, action action) (err error) {
 func (r *run) ready(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, elementPatience)
 	defer cancel()
-	if err := r.page.Ready(limited); !errors.Is(err, context.DeadlineExceeded) {
+	err := r.page.Ready(limited)
+	if err == nil && !r.awaited.Swap(true) && r.activity.stageOf(r.activity.main) != fetching {
+		// What a page has not answered when it is left reaches the next one late, after its first requests.
+		_ = r.page.Session.Call(limited, "Runtime.getIsolateId", nil, nil) // The navigation reports a tab that has gone.
+	}
+	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return ctx.Err()
