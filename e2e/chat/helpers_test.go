@@ -1,3 +1,5 @@
+//go:build hosts
+
 // Package chat_test drives the chat toolset through the binary. A3_2 is a mock.
 package chat_test
 

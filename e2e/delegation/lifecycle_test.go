@@ -1,3 +1,5 @@
+//go:build hosts
+
 // Package delegation_test covers the task ledger and the owner's tools, with a scripted worker.
 package delegation_test
 

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build hosts && unix
 
 // Package gateway_test runs real gateways and machines, and speaks to them as hosts and owners do.
 package gateway_test

@@ -1,3 +1,5 @@
+//go:build hosts
+
 package httpapi_test
 
 // A3_2, A23 and the mail service are private. These tests run against mocks.

@@ -1,3 +1,5 @@
+//go:build hosts
+
 // Package leases_test checks what keeps writers apart: leases, claims, and tasks' worktrees as workspaces.
 package leases_test
 

@@ -1,3 +1,5 @@
+//go:build hosts
+
 // Package link_test runs `gangway connect` over networks that misbehave.
 package link_test
 

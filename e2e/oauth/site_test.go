@@ -1,3 +1,5 @@
+//go:build hosts
+
 // Package oauth_test signs in to the built binary as apps and browsers do.
 package oauth_test
 

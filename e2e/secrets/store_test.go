@@ -1,4 +1,4 @@
-//go:build unix
+//go:build hosts && unix
 
 // Package secrets_test covers secret resources: their store, their keys and their use in jobs.
 package secrets_test

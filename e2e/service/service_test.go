@@ -1,4 +1,4 @@
-//go:build unix
+//go:build hosts && unix
 
 // Package service_test runs servers that nobody watches: their restarts, logs, environments and services.
 package service_test

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build hosts && unix
 
 // Package terminal_test types into real programs, on terminals and pipes.
 package terminal_test
