@@ -62,6 +62,7 @@ func halfPatched(t *testing.T) (*harness.Machine, map[string]string) {
 }
 
 func TestAKilledPatchIsRolledBackByTheNextCall(t *testing.T) {
+	harness.Slow(t)
 	m, before := halfPatched(t)
 	s := m.Start("--profile", "review")
 	if reply := s.OK("read_file", args{"path": "edit00"}); reply.Text != "old\n" || !strings.Contains(reply.Field("notice"), "rolled back") {
@@ -106,6 +107,7 @@ func TestRecoveryKeepsNewerWork(t *testing.T) {
 }
 
 func TestKillsAtAnyPointLeaveAllOrNothing(t *testing.T) {
+	harness.Slow(t)
 	whole, cmd := patchMachine(t)
 	before, started := tree(whole), time.Now()
 	if output := whole.Finish(cmd); output.Exit != 0 {

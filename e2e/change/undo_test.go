@@ -19,6 +19,7 @@ func undo(s *harness.Server, change *harness.Reply) *harness.Reply {
 }
 
 func TestAnyRunOfChangesCanBeUndoneAndRedone(t *testing.T) {
+	harness.Slow(t)
 	m := harness.NewMachine(t)
 	m.Write("a/a", strings.Repeat("large enough for a backup file ", 10000))
 	m.Write("b", "script")

@@ -81,6 +81,7 @@ func onlyOnPath(m *harness.Machine, programs ...string) {
 }
 
 func TestDoctor(t *testing.T) {
+	harness.Slow(t)
 	for name, c := range map[string]struct {
 		arrange func(*harness.Machine)
 		flags   []string

@@ -148,6 +148,7 @@ func TestBrokenFilesAreReported(t *testing.T) {
 }
 
 func TestRepliesStayBounded(t *testing.T) {
+	harness.Slow(t)
 	m := harness.NewMachine(t)
 	m.Write("AGENTS.md", strings.Repeat("\x01é\"", 100_000))
 	m.Write("a/AGENTS.md", "short")

@@ -51,6 +51,7 @@ func git(m *harness.Machine, dir, input string, args ...string) harness.Output {
 }
 
 func TestWholeTreesAgreeWithGitApply(t *testing.T) {
+	harness.Slow(t)
 	needUnixFiles(t)
 	names := []string{"plain", "a/b", "b/with space", "d/é", `quo"te`, "tab\there", "d/e/f", "x b/y"}
 	options := [][]string{{"-M"}, {"-C", "-C"}, {"-U1", "--no-renames"}, {"-M", "--no-prefix"}}
@@ -101,6 +102,7 @@ func TestWholeTreesAgreeWithGitApply(t *testing.T) {
 // Wherever git finds a place for every hunk in a file that has since changed,
 // Gangway finds the same one, or says that there is more than one.
 func TestOffsetsAgreeWithGitApply(t *testing.T) {
+	harness.Slow(t)
 	m := harness.NewMachine(t)
 	s := m.Start()
 	const rounds = 150

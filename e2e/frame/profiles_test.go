@@ -129,6 +129,7 @@ func TestEveryToolUnderEveryProfile(t *testing.T) {
 }
 
 func TestEveryToolForEveryRoleUnderEveryProfile(t *testing.T) {
+	harness.Slow(t)
 	for ceiling, profile := range profiles {
 		for rank, role := range []string{"reviewer", "editor", "operator", "owner"} {
 			t.Run(role+" under "+profile, func(t *testing.T) {

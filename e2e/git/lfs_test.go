@@ -7,6 +7,7 @@ import (
 )
 
 func TestGitLFS(t *testing.T) {
+	harness.Slow(t)
 	harness.Need(t, "git-lfs")
 	m := repository(t, ".gitattributes", "*.bin filter=lfs -text\n")
 	m.Git("lfs", "install")

@@ -47,6 +47,7 @@ func arm(m *harness.Machine, dir, label string) {
 }
 
 func TestRepositoryRunsNoProgram(t *testing.T) {
+	harness.Slow(t)
 	m := repository(t, "a", "1\n", "p", "1\n")
 	m.Git("clone", "-q", ".", "../library")
 	m.Git("-c", "protocol.file.allow=always", "submodule", "-q", "add", m.Path("../library"), "lib")

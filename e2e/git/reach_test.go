@@ -18,6 +18,7 @@ func secret(word string) string {
 }
 
 func TestSecretByAnotherDoor(t *testing.T) {
+	harness.Slow(t)
 	m := repository(t, "app/.env", secret("env"), "vault/plan", secret("plan"), "app/id_rsa", secret("key"), "app/main.go", "1\n", "draft", secret("draft"))
 	m.Configure(fmt.Sprintf("[workspaces.work]\npath = %q\ndeny = [\"vault/**\"]\n", m.Work))
 	m.Git("tag", "-a", "-m", "x", "blob", "HEAD:app/.env")

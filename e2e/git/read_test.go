@@ -91,6 +91,7 @@ func TestGitNames(t *testing.T) {
 }
 
 func TestLongOutputIsPagedExactly(t *testing.T) {
+	harness.Slow(t)
 	m := repository(t, "a", "a\n")
 	for i := range 5 {
 		commit(m, fmt.Sprint("commit ", i))

@@ -37,6 +37,7 @@ func blobOf(t *testing.T, replies ...*harness.Reply) string {
 }
 
 func TestImages(t *testing.T) {
+	harness.Slow(t)
 	m := harness.NewMachine(t)
 	s := m.Start()
 	for mimeType, data := range pictures(t) {

@@ -11,6 +11,7 @@ import (
 )
 
 func TestLargeFiles(t *testing.T) {
+	harness.Slow(t)
 	m := harness.NewMachine(t)
 	line := func(n int) string { return fmt.Sprintf("%d %s\n", n, strings.Repeat("x", n*7919%207)) }
 	var uneven strings.Builder

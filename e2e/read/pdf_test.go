@@ -23,6 +23,7 @@ func awaitReader(s *harness.Server) *harness.Server {
 
 // The cases share one server, because compiling PDFium takes seconds.
 func TestPDF(t *testing.T) {
+	harness.Slow(t)
 	m := harness.NewMachine(t)
 	var contents []string
 	var want strings.Builder

@@ -36,6 +36,7 @@ func remembered(s *harness.Server, butFor int) {
 }
 
 func TestARememberedTreeIsNeverStale(t *testing.T) {
+	harness.Slow(t)
 	m := machineWith(t, map[string]string{"a/one": padded("apple"), "a/two": padded("berry"), "b/three": padded("cocoa"), "mapped": padded("dates")})
 	var system unix.Statfs_t
 	harness.Check(t, unix.Statfs(m.Work, &system))

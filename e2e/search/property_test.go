@@ -47,6 +47,7 @@ func (d dice) ignorePattern() string {
 }
 
 func TestIgnoreRulesAgreeWithGit(t *testing.T) {
+	harness.Slow(t)
 	m := harness.NewMachine(t)
 	m.Git("init")
 	m.Git("config", "core.ignoreCase", "false")
@@ -111,6 +112,7 @@ func (d dice) regex() string {
 }
 
 func TestSearchAgreesWithRipgrep(t *testing.T) {
+	harness.Slow(t)
 	m := harness.NewMachine(t)
 	m.Git("init")
 	m.Write(".gitignore", "*.log\n")
