@@ -18,18 +18,24 @@ import (
 
 func callCommand(flags *shared) *cobra.Command {
 	return &cobra.Command{
-		Use:   "call TOOL [JSON]",
+		Use:   "call TOOL [JSON | NAME=VALUE...]",
 		Short: "Call one tool; exit 1 if it fails",
 		Long: "Call one tool. JSON holds its arguments, and - reads them from stdin.\n" +
+			"Or give each as NAME=VALUE, and repeat the name for a list. `gangway tools TOOL` shows them.\n" +
 			"It prints what a model would see. With --json it prints the whole MCP result.",
-		Example: `  gangway call search_text '{"query":"func main"}'`,
-		Args:    cobra.RangeArgs(1, 2),
+		Example: `  gangway call search_text '{"query":"func main"}'` + "\n  gangway call git_commit message='Fix Sum' paths=sum.go paths=sum_test.go",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			arguments, err := readArguments(args[1:], cmd.InOrStdin())
 			if err != nil {
 				return err
 			}
 			return flags.withWorkspace(cmd, func(a *app.App) error {
+				if arePairs(args[1:]) {
+					if arguments, err = encodePairs(findTool(cmd.Context(), a, args[0]), args[1:]); err != nil {
+						return err
+					}
+				}
 				// Interrupting the terminal withdraws the call, and so stops its command.
 				ctx, withdraw := context.WithCancelCause(context.WithoutCancel(cmd.Context()))
 				defer withdraw(nil)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -119,6 +120,7 @@ func newRoot(flags *shared) *cobra.Command {
 			group.Args, group.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
 	}
+	groupCommands(root)
 	return root
 }
 
@@ -155,7 +157,7 @@ func coded(cmd *cobra.Command, err error) *fault.Error {
 	if coded, ok := errors.AsType[*fault.Error](err); ok {
 		return coded
 	}
-	return fault.New(fault.InvalidRequest, "usage", "%v", err).WithHint("Usage: %s. See %s --help.", cmd.UseLine(), cmd.CommandPath())
+	return fault.New(fault.InvalidRequest, "usage", "%s", strings.TrimSpace(err.Error())).WithHint("Usage: %s. See %s --help.", cmd.UseLine(), cmd.CommandPath())
 }
 
 func (s *shared) report(cmd *cobra.Command, err error) {

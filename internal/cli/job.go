@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ func jobCommand(flags *shared) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "job",
 		Short: "Submit, follow and cancel jobs, and start staged ones",
+		Long:  "Submit, follow and cancel jobs, and start staged ones.\nJOB_ID is a job's id, or enough of its start.",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -37,10 +39,7 @@ func (s *shared) onJob(name, short string, run func(*cobra.Command, *app.App, jo
 		Use: name + " JOB_ID", Short: short, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return s.withApp(cmd, func(a *app.App) error {
-				j, err := a.Jobs.Get(cmd.Context(), args[0])
-				if fault.Is(err, fault.NotFound) {
-					return fault.From(err).WithHint("Look for it with `gangway job list`, and check what the command did before you run it again.")
-				}
+				j, err := findJob(cmd.Context(), a, args[0])
 				if err != nil {
 					return err
 				}
@@ -48,6 +47,23 @@ func (s *shared) onJob(name, short string, run func(*cobra.Command, *app.App, jo
 			})
 		},
 	}
+}
+
+func findJob(ctx context.Context, a *app.App, start string) (job.Job, error) {
+	j, err := a.Jobs.Get(ctx, start)
+	if !fault.Is(err, fault.NotFound) {
+		return j, err
+	}
+	found, _, listErr := a.Jobs.List(ctx, job.Query{Limit: 2, Matches: func(j job.Job) bool { return startsID(j.ID, start) }})
+	switch {
+	case listErr != nil:
+		return j, listErr
+	case len(found) == 0:
+		return j, fault.From(err).WithHint("Look for it with `gangway job list`, and check what the command did before you run it again.")
+	case len(found) > 1:
+		return j, ambiguousID("job", start, found[0].ID, found[1].ID)
+	}
+	return a.Jobs.Get(ctx, found[0].ID)
 }
 
 func withFollow(cmd *cobra.Command, follow *bool) *cobra.Command {

@@ -52,7 +52,8 @@ func machineAddCommand(flags *shared) *cobra.Command {
 				if flags.json {
 					return printJSON(cmd.OutOrStdout(), map[string]any{"id": m.ID, "name": m.Name, "token": token, "join_by": m.JoinBy})
 				}
-				fmt.Fprintf(cmd.ErrOrStderr(), "Save this token in a file on %s, and within %s run there: gangway connect URL --token-file FILE\n", m.Name, life)
+				fmt.Fprintf(cmd.ErrOrStderr(), "Save this token in a file on %s, and before %s run there: gangway connect URL --token-file FILE\n",
+					m.Name, time.Now().Add(life).Format(time.DateTime+" MST"))
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), token)
 				return err
 			})

@@ -26,7 +26,7 @@ func printReference(out io.Writer, tools []*tool.Tool) error {
 		fmt.Fprintf(page, "\n### %s\n\n%s\n\nEffect: %s. Needs the `%s` profile.\n", t.Name, escapeMarkdown(t.Description), t.Effect, t.Needs())
 		if len(t.InputSchema().Properties) > 0 {
 			page.WriteString("\n| Argument | Type | Default | Notes |\n|---|---|---|---|\n")
-			writeArguments(page, "", t.InputSchema())
+			writeArguments(page, t.InputSchema())
 		}
 		if output := t.OutputSchema(); output != nil {
 			fmt.Fprintf(page, "\nReturns `%s`.\n", fieldNames(output))
@@ -38,29 +38,37 @@ func printReference(out io.Writer, tools []*tool.Tool) error {
 	return err
 }
 
-func writeArguments(page io.Writer, prefix string, object *tool.Schema) {
-	for _, p := range object.Properties {
-		name, kind := "`"+prefix+p.Name+"`", p.Type
-		if slices.Contains(object.Required, p.Name) {
-			name += ` \*`
-		}
-		if p.Items != nil {
-			kind += " of " + p.Items.Type
-		}
+func writeArguments(page io.Writer, input *tool.Schema) {
+	eachArgument("", input, func(name string, required bool, p *tool.Schema) {
+		kind := typeOf(p)
 		if p.Enum != nil {
 			kind = "`" + strings.Join(p.Enum, "`, `") + "`"
 		}
-		fmt.Fprintf(page, "| %s | %s | %s | %s |\n", name, kind, p.Default, notes(p.Schema))
+		fmt.Fprintf(page, "| `%s`%s | %s | %s | %s |\n", name, when(required, ` \*`), kind, p.Default, escapeMarkdown(notes(p)))
+	})
+}
+
+// eachArgument visits the members of an object, and those of its lists' items.
+func eachArgument(prefix string, object *tool.Schema, visit func(name string, required bool, p *tool.Schema)) {
+	for _, p := range object.Properties {
+		visit(prefix+p.Name, slices.Contains(object.Required, p.Name), p.Schema)
 		if p.Items != nil {
-			writeArguments(page, prefix+p.Name+"[].", p.Items)
+			eachArgument(prefix+p.Name+"[].", p.Items, visit)
 		}
 	}
+}
+
+func typeOf(s *tool.Schema) string {
+	if s.Items != nil {
+		return s.Type + " of " + s.Items.Type
+	}
+	return s.Type
 }
 
 func notes(s *tool.Schema) string {
 	var parts []string
 	if s.Description != "" {
-		parts = append(parts, escapeMarkdown(strings.TrimSuffix(s.Description, ".")))
+		parts = append(parts, strings.TrimSuffix(s.Description, "."))
 	}
 	for i, bound := range []*int64{s.Minimum, s.Maximum, s.MaxItems} {
 		if bound != nil {

@@ -92,16 +92,14 @@ func findTask(ctx context.Context, a *app.App, start string) (task.Task, error) 
 	if !fault.Is(err, fault.NotFound) {
 		return t, err
 	}
-	found, _, listErr := a.Tasks.List(ctx, task.Query{Limit: 2, Visible: func(t task.Task) bool {
-		return start != "" && strings.HasPrefix(t.ID, "task_"+strings.TrimPrefix(start, "task_"))
-	}})
+	found, _, listErr := a.Tasks.List(ctx, task.Query{Limit: 2, Visible: func(t task.Task) bool { return startsID(t.ID, start) }})
 	switch {
 	case listErr != nil:
 		return t, listErr
 	case len(found) == 0:
 		return t, fault.From(err).WithHint("Look for it with `gangway task list`.")
 	case len(found) > 1:
-		return t, fault.New(fault.InvalidRequest, "ambiguous_task", "Both %s and %s start with %q.", found[0].ID, found[1].ID, start).WithHint("Give more of the id.")
+		return t, ambiguousID("task", start, found[0].ID, found[1].ID)
 	}
 	return found[0], nil
 }
@@ -119,7 +117,8 @@ func (d desk) call(name string, args arguments) (tool.Result, error) {
 	}
 	result := d.app.Call(d.ctx, name, encoded)
 	if result.Err != nil {
-		return result, result.Err.WithHint("%s", inCommands(result.Err.Hint))
+		hint := inCommands(result.Err.Hint)
+		return result, result.Err.WithHint("%s", strings.Replace(hint, "the configuration", d.app.Settings.ConfigFile, 1))
 	}
 	return result, nil
 }
@@ -147,11 +146,13 @@ func (d desk) tell(result tool.Result) error {
 	return err
 }
 
-// inCommands rewords a hint that was written for a model.
+// inCommands rewords a hint that was written for a model. Its reader is the owner.
 func inCommands(hint string) string {
 	return strings.NewReplacer(
 		`update_task "resume" with start`, "`gangway task resume`", `update_task "resume"`, "`gangway task resume`",
 		`update_task "close"`, "`gangway task close`", `update_task "recover"`, "`gangway task recover`", "with update_task", "with `gangway task`",
+		`update_task "cancel"`, "`gangway task cancel`", `update_task "checkpoint"`, "`gangway task checkpoint`",
+		"Ask the owner to", "You can", "ask the owner to ", "",
 		"diff with read_task_output", "diff with `gangway task diff`", "read_task_output", "`gangway task follow`",
 		"delegate_task", "`gangway task start`", "merge_task", "`gangway task merge`", "get_task", "`gangway task show`",
 		"list_tasks", "`gangway task list`", "list_worker_profiles", "`gangway profiles`",

@@ -80,10 +80,10 @@ func (d desk) printEvents(t task.Task, after int64) (int64, error) {
 func eventLine(event run.Event) string {
 	var payload struct {
 		agent.Event
-		Decision, Message string
+		Decision, Message, Name string
 	}
 	_ = json.Unmarshal(event.Payload, &payload) // Of an event with another shape, the type is enough.
-	detail := cmp.Or(payload.Text, payload.Command, strings.Join(payload.Paths, ", "), payload.Tool, payload.Decision, payload.Message)
+	detail := cmp.Or(payload.Text, payload.Command, strings.Join(payload.Paths, ", "), payload.Tool, payload.Decision, payload.Message, payload.Name)
 	label := event.CreatedAt.Local().Format(time.TimeOnly) + " " + visible(event.Type+when(payload.Status == agent.Failed || payload.Status == agent.Declined, " ("+payload.Status+")"))
 	return cmp.Or(charset.Labelled(label, detail), label+"\n")
 }

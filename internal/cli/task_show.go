@@ -176,6 +176,9 @@ func taskDefinition(t task.Task) string {
 // taskVerdict keeps what the worker says apart from what Gangway saw.
 func taskVerdict(t task.Task) string {
 	var facts sheet
+	if t.Run != nil {
+		facts.add("Warning", t.Run.Warnings...)
+	}
 	evidence := cmp.Or(t.Evidence, &run.Evidence{})
 	if claims := evidence.WorkerReported; claims != nil {
 		facts.add("The worker says (not verified)", claims.Summary)
@@ -190,7 +193,7 @@ func taskVerdict(t task.Task) string {
 		facts.addChecks("Check ", seen.Checks)
 	}
 	if t.Blocker != nil {
-		facts.add("Blocker", t.Blocker.Summary, t.Blocker.NeedFromOwner)
+		facts.add("Blocker", t.Blocker.Summary, inCommands(t.Blocker.NeedFromOwner))
 	}
 	if t.Merge != nil && t.Merge.Error != nil && t.Status == task.Completed {
 		facts.add("Not merged", t.Merge.Error.Message)

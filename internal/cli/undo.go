@@ -2,8 +2,11 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -11,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gangway/internal/app"
+	"gangway/internal/fault"
 	"gangway/internal/policy"
 	"gangway/internal/store"
 	"gangway/internal/tool"
@@ -22,7 +26,7 @@ func undoCommand(flags *shared) *cobra.Command {
 		Use:   "undo [CHANGE_ID]",
 		Short: "List recent changes to files, or revert one",
 		Long: "With no id, list the recent changes of every workspace.\n" +
-			"With one, revert that change, in the workspace and under the profile that it was made with.",
+			"With one, or enough of its start, revert that change, in the workspace and under the profile that it was made with.",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if limit < 1 {
@@ -31,11 +35,17 @@ func undoCommand(flags *shared) *cobra.Command {
 			if len(args) == 0 {
 				return flags.withApp(cmd, func(a *app.App) error { return flags.listChanges(cmd, a, limit) })
 			}
-			if err := flags.withApp(cmd, func(a *app.App) error { return flags.adoptChange(cmd, a, args[0]) }); err != nil {
+			var id string
+			if err := flags.withApp(cmd, func(a *app.App) (err error) {
+				if id, err = wholeChangeID(cmd.Context(), a, args[0]); err != nil {
+					return err
+				}
+				return flags.adoptChange(cmd, a, id)
+			}); err != nil {
 				return err
 			}
 			return flags.withWorkspace(cmd, func(a *app.App) error {
-				result := a.Call(cmd.Context(), "undo_change", fmt.Appendf(nil, `{"change_id":%q}`, args[0]))
+				result := a.Call(cmd.Context(), "undo_change", fmt.Appendf(nil, `{"change_id":%q}`, id))
 				if result.Err != nil {
 					return result.Err
 				}
@@ -46,6 +56,21 @@ func undoCommand(flags *shared) *cobra.Command {
 	}
 	cmd.Flags().IntVarP(&limit, "limit", "n", 20, "how many changes to list")
 	return cmd
+}
+
+// wholeChangeID returns start itself if no id begins with it, for the journal to refuse.
+func wholeChangeID(ctx context.Context, a *app.App, start string) (string, error) {
+	if _, err := a.Journal.Find(ctx, start); !fault.Is(err, fault.NotFound) {
+		return start, err
+	}
+	changes, err := a.Ledger.RecentChanges(ctx, math.MaxInt32)
+	switch changes = slices.DeleteFunc(changes, func(c store.Change) bool { return !startsID(c.ID, start) }); len(changes) {
+	case 0:
+		return start, err
+	case 1:
+		return changes[0].ID, nil
+	}
+	return "", ambiguousID("change", start, changes[0].ID, changes[1].ID)
 }
 
 // adoptChange fills in the flags that the person left out from the change's own record.

@@ -108,7 +108,7 @@ func (d *Directory) seat(ctx context.Context, name string) (seat, uint64, error)
 
 func noAccount(name string) error {
 	return fault.New(fault.NotFound, "account_not_found", "There is no account called %.70q.", name).
-		WithHint("`gangway account list` shows them.")
+		WithHint("`gangway account list` shows them, and `gangway account add NAME --role ROLE` adds one.")
 }
 
 // Named returns an account, enabled or not, by its name.
