@@ -21,3 +21,15 @@ func Nearest(typed string, valid []string) string {
 	}
 	return nearest
 }
+
+// Suggestion is a sentence and a space that name the nearest valid name, or ""
+// if none is near enough to be what was meant.
+func Suggestion(typed string, valid []string) string {
+	name := Nearest(typed, valid)
+	typed, folded := strings.ToLower(typed[:min(len(typed), longestTypo)]), strings.ToLower(name)
+	alike := 5*levenshtein.ComputeDistance(typed, folded) <= 2*max(len(typed), len(folded))
+	if name == "" || !alike && !strings.Contains(typed, folded) && !strings.Contains(folded, typed) {
+		return ""
+	}
+	return "The nearest is " + name + ". "
+}
