@@ -163,6 +163,9 @@ func TestSwitchDoesNotRewriteProtectedFiles(t *testing.T) {
 		s.Fails("git_switch", args{"branch": branch}, "policy_denied/protected_path")
 		s.Fails("git_switch", args{"branch": "new", "create": true, "revision": branch}, "policy_denied/protected_path")
 	}
+	if refusal := s.Fails("git_switch", args{"branch": "host"}, "policy_denied/protected_path"); !strings.Contains(refusal.Message, `switch would change ".mcp.json"`) {
+		t.Error(refusal.Message)
+	}
 	m.Start("--profile", "full").OK("git_switch", args{"branch": "host"})
 	m.Expect(".mcp.json", "{}")
 }

@@ -152,7 +152,7 @@ func (r *Repo) checkCheckout(ctx context.Context, head, target string) (skippedF
 	var written, blobs []string
 	for _, c := range changes {
 		if err := r.checkRewrite(c); err != nil {
-			return nil, err
+			return nil, r.explainRewrite(err, c)
 		}
 		if c.after.mode != modeAbsent && c.after.mode != modeSubmodule {
 			written, blobs = append(written, c.file), append(blobs, c.after.id)
@@ -198,6 +198,16 @@ func (r *Repo) checkRewrite(c change) error {
 		return r.view.CheckWriteLink(p)
 	}
 	return r.view.CheckWrite(p)
+}
+
+// explainRewrite words a refusal for a caller who asked for a branch, and not for this file.
+func (r *Repo) explainRewrite(err error, c change) error {
+	if fault.From(err).Details.Reason != "protected_path" || c.after.mode == modeLink {
+		return err
+	}
+	p := r.path(c.file)
+	return fault.New(fault.PolicyDenied, "protected_path", "The switch would change %q, which git or a host obeys unasked.", p).
+		WithHint("Ask the owner to switch, or to list the path under [protected] allow. git_show and git_diff read that branch from here.").WithPath(p.String())
 }
 
 // leadsToProtected reports whether a link at file would decide the content of a file below it that git obeys.
