@@ -53,8 +53,24 @@ func (r *runner) prepare(ctx context.Context) error {
 	if err == nil {
 		err = r.Site.TakeCarried(ctx, created.Fresh)
 	}
+	if lacking := r.lackingPackages(); lacking != "" && err == nil && created.Fresh && len(r.Checks) > 0 {
+		created.Warnings = append(created.Warnings, lacking)
+	}
 	r.board.update(func(p *Progress) { p.Prepared, p.Warnings = err == nil, created.Warnings })
 	return err
+}
+
+// NeedPackages is what a task needs whose check failed in a tree without the workspace's installed packages.
+// Resuming alone would not help, as checks never see what a worker installs.
+const NeedPackages = "If the check needs those packages, ask the owner to provide them with setup or copy_in under [agents] in the configuration, " +
+	"which a server reads as it starts. Then resume the task."
+
+// lackingPackages is a sentence, or "" if the tree lacks none.
+func (r *runner) lackingPackages() string {
+	if names := r.Site.LackingPackages(); len(names) > 0 {
+		return "Checks run without the workspace's " + strings.Join(names, " and ") + ", which git does not track."
+	}
+	return ""
 }
 
 func (r *runner) checker() Checker {

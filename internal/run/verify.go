@@ -131,11 +131,13 @@ func (r *runner) listed(names []string, room int) (shown []string, count int) {
 func (r *runner) check(ctx context.Context, verdict worktree.Verdict) *halt {
 	r.enter(Verifying, phaseChecking)
 	observed := r.ended.Evidence.RunnerObserved
+	var lacking string
 	finding, err := r.Site.Checking(ctx, verdict, func(setUpAgain bool) (err error) {
 		if setUpAgain {
 			err = r.setUp(ctx)
 		}
 		if err == nil {
+			lacking = r.lackingPackages()
 			observed.Checks = r.checker().Run(ctx, r.Checks)
 		}
 		return err
@@ -151,6 +153,9 @@ func (r *runner) check(ctx context.Context, verdict worktree.Verdict) *halt {
 		code := "check_failed"
 		if blocker.Reason != ReasonTestFailure {
 			code = "check_not_run"
+		}
+		if lacking != "" {
+			blocker.Summary, blocker.NeedFromOwner = blocker.Summary+" "+lacking, NeedPackages
 		}
 		return &halt{Blocked, code, *blocker}
 	}

@@ -76,7 +76,7 @@ func (e *Engine) checkRegistered(checks []string) error {
 		unknown := fault.New(fault.NotFound, "command_not_registered", "The check %.64q is not a registered command.", name)
 		names := slices.Sorted(maps.Keys(e.Settings.Commands))
 		if len(names) == 0 {
-			return unknown.WithHint("Ask the owner to add a [commands.NAME] table to the configuration, or leave checks out.")
+			return unknown.WithHint(`Ask the owner to add a [commands.NAME] table to the configuration, with a line such as argv = ["make", "test"]. Or leave checks out.`)
 		}
 		return unknown.WithHint("The nearest is %s.", fault.Nearest(name, names)).WithCandidates(names...)
 	}

@@ -70,13 +70,19 @@ func (t Task) remedy() string {
 		return `Give it to a chat agent again with assign_agent_task, or call update_task "cancel".`
 	}
 	const resume = `update_task "resume" with start`
-	switch cmp.Or(t.Blocker, &run.Blocker{}).Reason {
+	blocker := cmp.Or(t.Blocker, &run.Blocker{})
+	if blocker.NeedFromOwner == run.NeedPackages {
+		return "Read the check's output and need_from_owner. Then call " + resume + "."
+	}
+	switch blocker.Reason {
 	case run.ReasonScopeConflict:
 		if t.Run != nil && t.Run.Outcome != nil {
 			switch t.Run.Outcome.ErrorCode {
 			case "too_many_changed_lines":
 				return "Call " + resume + ", and feedback or a higher max_changed_lines."
-			case "protected_path", "submodule_changed", "embedded_repository", "cannot_inspect":
+			case "submodule_changed":
+				return "No scope admits that: a submodule takes a task of its own, with its folder as the workspace. Call " + resume + ": the agent is told what was rejected."
+			case "protected_path", "embedded_repository", "cannot_inspect":
 				return "No scope admits that. Call " + resume + ": the agent is told what was rejected."
 			}
 		}

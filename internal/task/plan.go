@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,7 +45,9 @@ func (e *Engine) site(ctx context.Context, view *workspace.View, t Task) (worktr
 		Repo: repo, ID: t.ID, Private: filepath.Join(e.dir(t.ID), "tree"), Shared: filepath.Join(e.Settings.StateDir, "trees"), InPlace: t.Isolation == InPlace,
 	}
 	if !site.InPlace {
-		site.Dir, site.CopyIn = workspace.WorkOf(e.Settings.StateDir).Tree(t.ID), e.Settings.Preparation(t.Authority.Workspace).CopyIn
+		preparation := e.Settings.Preparation(t.Authority.Workspace)
+		site.Dir, site.CopyIn = workspace.WorkOf(e.Settings.StateDir).Tree(t.ID), preparation.CopyIn
+		site.Preparation = ident.Digest(fmt.Sprintf("%q", preparation))
 		if site.Caches = e.Settings.Agents.Caches; site.Caches == nil {
 			site.Caches = worktree.DefaultCaches()
 		}

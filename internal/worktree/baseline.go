@@ -39,6 +39,8 @@ type baseline struct {
 	Gitlinks map[string]string
 	// Spoiled are the files of copy-in and set-up that a check, and so a worker's code, has changed or removed.
 	Spoiled []string
+	// Preparation is that of the site when the baseline was taken.
+	Preparation string
 }
 
 // listBase starts a baseline, and returns the objects of the commit's files.
@@ -120,6 +122,7 @@ func (s Site) Baseline(ctx context.Context) error {
 		return err
 	}
 	defer v.close()
+	v.base.Preparation = s.Preparation
 	known, remembered := v.base.Files, ""
 	if s.InPlace && s.Shared != "" {
 		remembered = filepath.Join(s.Shared, fmt.Sprintf("%.16x.digests", sha256.Sum256([]byte(s.WorkDir()+fmt.Sprint(len(s.Base))))))

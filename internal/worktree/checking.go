@@ -19,7 +19,8 @@ import (
 // what copy-in and set-up make. In a worktree, caches and what earlier checks
 // left are cleared, and the worker's ignored files are set aside until run
 // returns, since no merge has them.
-// If the worker or an earlier check had changed what set-up made, run is told to set up again first.
+// If the worker or an earlier check had changed what set-up made, or the owner has
+// changed copy-in or set-up since, run is told to set up again first.
 //
 // The Finding says that the verified files did not stay as they were. Anything
 // else that run leaves joins the baseline. The error is that of run or ctx.
@@ -69,7 +70,7 @@ func (v *visit) prepareChecks(ctx context.Context, s *survey) (setUpAgain bool, 
 			}
 		}
 	}
-	setUpAgain = len(v.base.Spoiled) > 0
+	setUpAgain = len(v.base.Spoiled) > 0 || v.base.Preparation != v.Preparation
 	for _, file := range s.ignored {
 		known := file
 		for known != "." && v.base.Files[known] == (entry{}) {

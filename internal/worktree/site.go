@@ -28,6 +28,8 @@ type Site struct {
 	Carried *Carried `json:"carried,omitempty"`
 	// CopyIn are patterns for the user's untracked files that a worktree needs.
 	CopyIn []string `json:"copy_in,omitempty"`
+	// Preparation stands for the copy-in and the set-up command that the configuration asks for now.
+	Preparation string `json:"preparation,omitempty"`
 	// Caches are patterns for what a worktree may gain outside the scope. See DefaultCaches.
 	Caches []string `json:"caches,omitempty"`
 }

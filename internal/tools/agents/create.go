@@ -22,6 +22,7 @@ type createInput struct {
 	CheckpointID       string   `json:"checkpoint_id" doc:"What a diagnosis examines"`
 	Isolation          string   `json:"isolation" enum:"worktree|in_place" default:"worktree"`
 	Start              bool     `json:"start" doc:"Also delegate it"`
+	WaitMS             int      `json:"wait_ms" min:"0"`
 	WorkerProfile      string   `json:"worker_profile"`
 	IdempotencyKey     string   `json:"idempotency_key" record:"digest"`
 	CorrelationID      string   `json:"correlation_id"`
@@ -65,7 +66,7 @@ func (h handlers) createTask() *tool.Tool {
 	return tool.Structured(tool.Spec{
 		Name:        "create_task",
 		Description: "Define work for a coding agent. It works in its own git worktree from HEAD, and Gangway verifies the scope and runs the checks. Nothing is merged until merge_task.",
-		Toolset:     tool.Agents, Effect: policy.Execute, Destructive: true, OpenWorld: true,
+		Toolset:     tool.Agents, Effect: policy.Execute, Destructive: true, OpenWorld: true, Lane: tool.Wait,
 	}, func(ctx context.Context, call *tool.Call, in createInput) (taskResult, error) {
 		view, err := call.View(in.Workspace)
 		if err != nil {
@@ -75,7 +76,7 @@ func (h handlers) createTask() *tool.Tool {
 		if err != nil {
 			return taskResult{}, err
 		}
-		return h.reportAdvised(ctx, call, t)
+		return h.awaitStarted(ctx, call, t, in.WaitMS)
 	})
 }
 
@@ -95,16 +96,24 @@ func (h handlers) delegateTask() *tool.Tool {
 	}, func(ctx context.Context, call *tool.Call, in delegateInput) (taskResult, error) {
 		t, err := h.engine.Delegate(ctx, actor(call), task.Ref{ID: in.TaskID, Revision: in.Revision},
 			task.Delegation{WorkerProfile: in.WorkerProfile, Key: in.IdempotencyKey})
-		if err == nil {
-			// The advisor is asked during the wait, and not on top of it.
-			defer h.engine.Preflight(ctx, t)()
-			t, err = h.engine.Wait(ctx, t, patience(in.WaitMS))
-		}
 		if err != nil {
 			return taskResult{}, err
 		}
-		return h.reportAdvised(ctx, call, t)
+		return h.awaitStarted(ctx, call, t, in.WaitMS)
 	})
+}
+
+func (h handlers) awaitStarted(ctx context.Context, call *tool.Call, t task.Task, waitMS int) (taskResult, error) {
+	if waitMS == 0 {
+		return h.reportAdvised(ctx, call, t)
+	}
+	// The advisor is asked during the wait, and not on top of it.
+	defer h.engine.Preflight(ctx, t)()
+	t, err := h.engine.Wait(ctx, t, patience(waitMS))
+	if err != nil {
+		return taskResult{}, err
+	}
+	return h.reportAdvised(ctx, call, t)
 }
 
 // reportAdvised is the report for a task that has just come into play.
