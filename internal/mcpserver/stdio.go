@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -130,6 +131,11 @@ func (c *stdioConn) readAll(ctx context.Context, in *bufio.Reader) {
 		}
 		if err != nil {
 			return
+		}
+		// A read of stdin blocks its thread, and the request queued behind it would
+		// wait until another is woken, or is done with a batch of the record.
+		if in.Buffered() == 0 {
+			runtime.Gosched()
 		}
 	}
 }
