@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"gangway/internal/advisor"
@@ -72,72 +71,69 @@ func New(settings *config.Settings, logs io.Writer) (*App, error) {
 		return nil, err
 	}
 	masker := telemetry.NewMasker(settings.StateDir)
-	a := &App{
-		Settings: settings,
-		Log:      slog.New(slog.NewTextHandler(masker.Lines(logs), &slog.HandlerOptions{Level: level})),
-		Ledger:   store.New(settings.StateDir),
-		Git:      git.New(settings.Workspaces).KeepLandingsIn(settings.StateDir),
-		Shells:   shell.New(settings.StateDir, settings.Workspaces),
+	a := &App{Settings: settings, Log: slog.New(slog.NewTextHandler(masker.Lines(logs), &slog.HandlerOptions{Level: level}))}
+	a.wireEngines(masker)
+	if err := a.wireWorkspaces(); err != nil {
+		return nil, err
 	}
-	a.Resources = secret.New(settings.StateDir)
+	a.wireDelegation()
+	a.wireDispatcher()
+	return a, nil
+}
+
+// wireEngines makes the engines that need only the settings and the state directory.
+func (a *App) wireEngines(masker *telemetry.Masker) {
+	settings, state := a.Settings, a.Settings.StateDir
+	a.Ledger = store.New(state)
+	a.Git = git.New(settings.Workspaces).KeepLandingsIn(state)
+	a.Shells = shell.New(state, settings.Workspaces)
+	a.Resources = secret.New(state)
+	a.Server = daemon.New(settings, Version(), a.Log)
+	a.Browser = browser.New(state, settings.Browser)
 	a.Recorder = telemetry.New(telemetry.Options{
-		StateDir: settings.StateDir, Ledger: a.Ledger, Log: a.Log, Masker: masker, Retention: settings.Telemetry.Retention(),
+		StateDir: state, Ledger: a.Ledger, Log: a.Log, Masker: masker, Retention: settings.Telemetry.Retention(),
 		Exporter: otlp.New(settings.Telemetry, a.Resources, Version(), a.Log),
 	})
-	a.Jobs = job.New(settings.StateDir, a.Ledger, job.Limits{
+	a.Jobs = job.New(state, a.Ledger, job.Limits{
 		Plans: settings.Jobs.MaxPlans, Commands: settings.Jobs.MaxCommands,
 		CommandSlotSeconds: settings.Jobs.CommandSlotSeconds, DraftSeconds: settings.Jobs.DraftSeconds,
 	}, a.Log)
-	a.Journal = change.NewJournal(settings.StateDir, a.Ledger, change.Limits{
+	a.Journal = change.NewJournal(state, a.Ledger, change.Limits{
 		Changes: settings.Undo.MaxChanges, Age: time.Duration(settings.Undo.MaxAgeDays) * 24 * time.Hour,
 		ChangeBytes: settings.Undo.MaxChangeMiB << 20, TotalBytes: settings.Undo.MaxTotalMiB << 20,
 	}, a.Log)
-	a.Server = daemon.New(settings, Version(), a.Log)
-	a.Browser = browser.New(settings.StateDir, settings.Browser)
-	var err error
-	if a.Workers, err = worker.Load(settings, a.Git.SearchPath); err != nil {
-		return nil, err
-	}
-	settings.Rules = a.Workers.Guard(settings.Rules)
-	rules := settings.Rules
-	rules.Registered = a.Resources.Files
-	a.fence(&rules)
-	// Hosts start this binary unasked, and so does every job.
-	binary := sync.OnceValue(func() string {
-		path, _ := os.Executable()
-		return policy.Fold(workspace.RealPath(path))
-	})
-	rules.RunsUnasked = func() func(string) bool {
-		byGit := a.Git.Unasked()
-		return func(abs string) bool { return policy.Fold(abs) == binary() || byGit(abs) }
-	}
-	if a.Workspaces, err = workspace.NewSet(settings.Workspaces, rules); err != nil {
-		return nil, err
-	}
-	a.Confiner = confine.New(settings, a.Workspaces, a.Git)
-	a.Jobs.Confiner = a.Confiner
+	a.Leases = lease.New(state, a.Ledger, a.Jobs, a.drain)
+	a.Approvals = approval.New(a.Ledger.Identity(), time.Duration(settings.Approval.WaitSeconds)*time.Second, time.Duration(settings.Approval.ExpirySeconds)*time.Second)
+	a.Jobs.Recorder, a.Journal.Recorder, a.Leases.Recorder, a.Approvals.Recorder = a.Recorder, a.Recorder, a.Recorder, a.Recorder
+}
+
+// wireDelegation makes the task engine and the two that stand on it.
+func (a *App) wireDelegation() {
 	a.Tasks = &task.Engine{
-		Settings: settings, Ledger: a.Ledger, Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Log: a.Log,
-		Workers: a.Workers, Advisor: advisor.New(settings.Advisor, a.Resources, a.Log), Leases: a.Leases, Runner: &run.Engine{StateDir: settings.StateDir, Jobs: a.Jobs},
+		Settings: a.Settings, Ledger: a.Ledger, Recorder: a.Recorder, Log: a.Log,
+		Workspaces: a.Workspaces, Git: a.Git, Jobs: a.Jobs, Confiner: a.Confiner, Leases: a.Leases,
+		Workers: a.Workers, Advisor: advisor.New(a.Settings.Advisor, a.Resources, a.Log),
+		Runner: &run.Engine{StateDir: a.Settings.StateDir, Jobs: a.Jobs},
 	}
 	a.Chat = chat.New(a.Tasks)
-	a.Approvals = approval.New(a.Ledger.Identity(), time.Duration(settings.Approval.WaitSeconds)*time.Second, time.Duration(settings.Approval.ExpirySeconds)*time.Second)
-	a.Jobs.Recorder, a.Journal.Recorder, a.Leases.Recorder, a.Tasks.Recorder, a.Approvals.Recorder = a.Recorder, a.Recorder, a.Recorder, a.Recorder, a.Recorder
 	a.Overview = &overview.Reader{Ledger: a.Ledger, Recorder: a.Recorder, Jobs: a.Jobs, Tasks: a.Tasks, Leases: a.Leases, Approvals: a.Approvals}
-	toolsets := make([]tool.Toolset, len(settings.Toolsets))
-	for i, name := range settings.Toolsets {
+}
+
+// wireDispatcher makes the pipeline and gives it every tool.
+func (a *App) wireDispatcher() {
+	toolsets := make([]tool.Toolset, len(a.Settings.Toolsets))
+	for i, name := range a.Settings.Toolsets {
 		toolsets[i] = tool.Toolset(name)
 	}
 	a.Dispatcher = dispatch.New(dispatch.Options{
-		Ceiling: settings.Profile, Toolsets: toolsets, Workspaces: a.Workspaces,
+		Ceiling: a.Settings.Profile, Toolsets: toolsets, Workspaces: a.Workspaces,
 		Accounts: accounts{a, identity.NewDirectory(a.Ledger.Identity())},
-		Approval: dispatch.Approval{Kinds: settings.Approval.Remote, Await: a.Approvals.Await},
+		Approval: dispatch.Approval{Kinds: a.Settings.Approval.Remote, Await: a.Approvals.Await},
 		Recorder: a.Recorder, Log: a.Log, HostPaths: a.hostPaths(), Settle: a.Journal.Settle, Called: a.Jobs.Settle,
 	})
 	a.registerTools()
 	a.presetSchemas()
 	a.mountPlugins()
-	return a, nil
 }
 
 // hostPaths labels the folders that must not appear in an error.

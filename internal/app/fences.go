@@ -3,19 +3,42 @@ package app
 import (
 	"context"
 	"errors"
+	"os"
+	"sync"
 
+	"gangway/internal/confine"
 	"gangway/internal/git"
-	"gangway/internal/lease"
 	"gangway/internal/policy"
 	"gangway/internal/store"
+	"gangway/internal/worker"
 	"gangway/internal/workspace"
 )
 
-// fence makes the workspaces' rules heed leases, and serve tasks' worktrees.
-func (a *App) fence(rules *workspace.Rules) {
-	a.Leases = lease.New(a.Settings.StateDir, a.Ledger, a.Jobs, a.drain)
+// wireWorkspaces opens the workspaces under all the rules that the engines add to the settings', and confines jobs to them.
+func (a *App) wireWorkspaces() (err error) {
+	if a.Workers, err = worker.Load(a.Settings, a.Git.SearchPath); err != nil {
+		return err
+	}
+	a.Settings.Rules = a.Workers.Guard(a.Settings.Rules)
+	rules := a.Settings.Rules
+	rules.Registered = a.Resources.Files
 	rules.Busy = a.Leases.Checker
 	rules.Tasks = workspace.Tasks{Work: workspace.WorkOf(a.Settings.StateDir), Find: a.findTask}
+	// Hosts start this binary unasked, and so does every job.
+	binary := sync.OnceValue(func() string {
+		path, _ := os.Executable()
+		return policy.Fold(workspace.RealPath(path))
+	})
+	rules.RunsUnasked = func() func(string) bool {
+		byGit := a.Git.Unasked()
+		return func(abs string) bool { return policy.Fold(abs) == binary() || byGit(abs) }
+	}
+	if a.Workspaces, err = workspace.NewSet(a.Settings.Workspaces, rules); err != nil {
+		return err
+	}
+	a.Confiner = confine.New(a.Settings, a.Workspaces, a.Git)
+	a.Jobs.Confiner = a.Confiner
+	return nil
 }
 
 func (a *App) drain(ctx context.Context, dir string) error {
