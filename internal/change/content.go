@@ -8,6 +8,7 @@ import (
 	"hash"
 	"io"
 
+	"gangway/internal/ident"
 	"gangway/internal/platform/atomicfile"
 )
 
@@ -52,9 +53,8 @@ func (n node) stream(ctx context.Context, use func(io.Reader) error) error {
 
 // inMemory is the snapshot of one file.
 func inMemory(content []byte, metadata atomicfile.Metadata) snapshot {
-	sum := sha256.Sum256(content)
 	return snapshot{{
-		Name: ".", Kind: kindFile, Size: int64(len(content)), SHA256: hex.EncodeToString(sum[:]), Metadata: metadata,
+		Name: ".", Kind: kindFile, Size: int64(len(content)), SHA256: ident.Digest(content), Metadata: metadata,
 		content: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil },
 	}}
 }

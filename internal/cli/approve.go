@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"gangway/internal/agent"
 	"gangway/internal/app"
@@ -121,7 +120,7 @@ func (a *approval) list(cmd *cobra.Command, waiting []task.Task, calls []remote.
 
 // present asks the person about a task's pending request, or with no terminal says how to answer it.
 func (d desk) present(t task.Task) error {
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+	if !attended() {
 		d.printPending(t)
 		return nil
 	}

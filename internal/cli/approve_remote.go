@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"gangway/internal/agent"
 	"gangway/internal/app"
@@ -66,7 +65,7 @@ func (a *approval) presentRemote(cmd *cobra.Command, calls []remote.Request) err
 	out := cmd.OutOrStdout()
 	for _, call := range calls {
 		var filled tool.Filled
-		if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
+		if !attended() {
 			fmt.Fprintln(out, describeRemote(call))
 		} else if cmd.Context().Err() == nil {
 			filled = terminal{bufio.NewReader(os.Stdin), out}.fill(cmd.Context(), &tool.Form{

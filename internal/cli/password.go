@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -25,32 +25,22 @@ func (p *passwordSource) read(cmd *cobra.Command) (string, error) {
 	switch {
 	case !p.stdin:
 		return identity.NewPassword(), nil
-	case term.IsTerminal(int(os.Stdin.Fd())):
+	case isTerminal(os.Stdin):
 		return askPassword(cmd.ErrOrStderr())
 	}
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(cmd.InOrStdin(), unicode.BOMOverride(transform.Nop)), 2*identity.MaxPasswordBytes))
 	return strings.TrimSpace(string(text)), err
 }
 
-// askPassword reads in raw mode, where Ctrl-C is a key, so that the terminal is always restored.
 func askPassword(out io.Writer) (string, error) {
-	before, err := term.MakeRaw(int(os.Stdin.Fd()))
-	if err != nil {
+	switch typed, err := askHidden(out, "New password: ", "Again: "); {
+	case errors.Is(err, errNotTyped):
+		return "", fault.New(fault.Cancelled, "no_password", "No password was given.").WithHint("Nothing was changed.")
+	case err != nil:
 		return "", err
-	}
-	defer func() { _ = term.Restore(int(os.Stdin.Fd()), before) }() // It fails only if the terminal has gone.
-	screen := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{os.Stdin, out}, "")
-	var typed [2]string
-	for i, prompt := range []string{"New password: ", "Again: "} {
-		if typed[i], err = screen.ReadPassword(prompt); err != nil {
-			return "", fault.New(fault.Cancelled, "no_password", "No password was given.").WithHint("Nothing was changed.")
-		}
-	}
-	if typed[0] != typed[1] {
+	case typed[0] != typed[1]:
 		return "", fault.New(fault.InvalidRequest, "invalid_password", "The two passwords differ.").WithHint("Nothing was changed. Try again.")
+	default:
+		return typed[0], nil
 	}
-	return typed[0], nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"gangway/internal/app"
 	"gangway/internal/fault"
@@ -120,29 +120,21 @@ func (s *shared) addResource() *cobra.Command {
 
 // valueInput keeps a typed value off the screen.
 func valueInput(cmd *cobra.Command) (io.Reader, error) {
-	terminal := int(os.Stdin.Fd())
-	if !term.IsTerminal(terminal) {
+	if !isTerminal(os.Stdin) {
 		return os.Stdin, nil
 	}
-	// Raw mode, so that Ctrl-C comes back here and the terminal is restored.
-	state, err := term.MakeRaw(terminal)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = term.Restore(terminal, state) }() // It fails only if the terminal has gone.
-	line, err := term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{os.Stdin, cmd.ErrOrStderr()}, "").ReadPassword("Value (one line, not shown): ")
-	if err != nil {
+	typed, err := askHidden(cmd.ErrOrStderr(), "Value (one line, not shown): ")
+	if errors.Is(err, errNotTyped) {
 		return nil, fault.New(fault.Cancelled, "no_value", "No value was entered.").WithHint("Type it and press Enter, or pipe it in.")
+	} else if err != nil {
+		return nil, err
 	}
 	// The line editor drops what is typed beyond this.
 	const longestLine = 4096
-	if utf8.RuneCountInString(line) >= longestLine {
+	if utf8.RuneCountInString(typed[0]) >= longestLine {
 		return nil, fault.New(fault.LimitExceeded, "resource_too_large", "A typed value must be under %d characters.", longestLine).WithHint("Pipe it in.")
 	}
-	return strings.NewReader(line), nil
+	return strings.NewReader(typed[0]), nil
 }
 
 func (s *shared) generateKey() *cobra.Command {

@@ -76,22 +76,11 @@ func (p Plumbing) Stream(ctx context.Context, read func(*bufio.Reader) error, ar
 	return p.git.stream(ctx, read, args...)
 }
 
-// Setting is the value of a lower-case key in git's configuration, before the fence.
-func (p Plumbing) Setting(key string) string {
-	value, _ := p.repo.config.value(key)
-	return value
-}
-
 // Operation names the merge, rebase, cherry-pick, revert or am in progress, or is "".
 func (p Plumbing) Operation() string { return p.repo.operation() }
 
 // CheckIdle refuses in the middle of an Operation.
 func (p Plumbing) CheckIdle() error { return p.repo.checkIdle() }
-
-// TakeTurn waits until no other Gangway process is changing the working tree.
-func (p Plumbing) TakeTurn(ctx context.Context) (release func(), err error) {
-	return takeTurnAt(ctx, p.repo.gitDir, "gangway-turn")
-}
 
 // TakeWorktreesTurn waits until no other Gangway process is adding or removing
 // a worktree: git fails when it meets one that is half made.

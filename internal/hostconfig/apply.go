@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 	"gangway/internal/platform/atomicfile"
 	"gangway/internal/workspace"
 )
@@ -66,7 +67,7 @@ func (c *Change) prepare() (*file, []byte, error) {
 		return nil, nil, changed(c.File)
 	}
 	content, err := f.rewritten(c.Entry)
-	if err == nil && digestOf(content) != c.After {
+	if err == nil && ident.Digest(content) != c.After {
 		err = fault.New(fault.Conflict, "plan_outdated", "Another version of Gangway made this plan.").WithHint("Run gangway setup again for a new plan.")
 	}
 	return f, content, err
@@ -92,7 +93,7 @@ func (f *file) save(content []byte) (backup string, err error) {
 		return "", err
 	}
 	if err := atomicfile.Replace(f.host.File, f.content, content); err != nil {
-		if now, _ := os.ReadFile(f.host.File); digestOf(now) == f.digest() {
+		if now, _ := os.ReadFile(f.host.File); ident.Digest(now) == f.digest() {
 			_ = os.Remove(backup) // It would only be clutter.
 		}
 		return "", err

@@ -2,8 +2,6 @@ package hostconfig
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +12,7 @@ import (
 
 	"gangway/internal/charset"
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 )
 
 // maxFileBytes is generous because Claude Code keeps its history in the same file.
@@ -80,12 +79,7 @@ func (f *file) digest() string {
 	if !f.found {
 		return ""
 	}
-	return digestOf(f.content)
-}
-
-func digestOf(content []byte) string {
-	sum := sha256.Sum256(content)
-	return hex.EncodeToString(sum[:])
+	return ident.Digest(f.content)
 }
 
 // entry parses the file, and returns the entry and the user's keys in it, or nil.

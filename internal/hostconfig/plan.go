@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"gangway/internal/fault"
+	"gangway/internal/ident"
 )
 
 const (
@@ -113,7 +114,7 @@ func (c *Change) work(host Host, launch *Launch) error {
 	if err != nil {
 		return err
 	}
-	c.Before, c.After = f.digest(), digestOf(content)
+	c.Before, c.After = f.digest(), ident.Digest(content)
 	before, err := host.Snippet(c.Name, current)
 	if err != nil {
 		return err
@@ -129,7 +130,7 @@ func (p *Plan) encoded() []byte {
 	return encoded
 }
 
-func planID(encoded []byte) string { return planIDPrefix + digestOf(encoded)[:planIDDigits] }
+func planID(encoded []byte) string { return planIDPrefix + ident.Digest(encoded)[:planIDDigits] }
 
 // Save keeps the plan for LoadPlan, and drops those that have expired.
 func (p *Plan) Save(stateDir string) error {

@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"gangway/internal/charset"
 )
 
 const (
@@ -116,19 +117,10 @@ func excerpt(line []byte, at int) string {
 	end := min(len(line), start+shownBytes)
 	before, after := "", ""
 	if start > 0 {
-		start, before = runeStart(line, start), cutMark
+		start, before = charset.RuneStart(line, start), cutMark
 	}
 	if end < len(line) {
-		end, after = runeStart(line, end), cutMark
+		end, after = charset.RuneStart(line, end), cutMark
 	}
 	return before + strings.ToValidUTF8(string(line[start:end]), "\uFFFD") + after
-}
-
-func runeStart(text []byte, at int) int {
-	for back := 0; back < utf8.UTFMax && back <= at; back++ {
-		if utf8.RuneStart(text[at-back]) {
-			return at - back
-		}
-	}
-	return at
 }

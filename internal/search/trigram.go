@@ -8,6 +8,8 @@ import (
 	"slices"
 	"unicode"
 	"unicode/utf8"
+
+	"gangway/internal/charset"
 )
 
 const (
@@ -76,7 +78,7 @@ func (m *filterMaker) filterOf(ctx context.Context, file io.ReaderAt, size int64
 	var latest window
 	for offset := int64(0); err == nil; {
 		// A character that the buffer cuts is left for the next read.
-		whole := runeStart(m.buffer[:filled], filled-1)
+		whole := charset.RuneStart(m.buffer[:filled], filled-1)
 		latest, offset = m.take(latest, m.buffer[:whole]), offset+int64(whole)
 		kept := copy(m.buffer[:], m.buffer[whole:filled])
 		if err = ctx.Err(); err == nil {

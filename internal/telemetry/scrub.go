@@ -1,7 +1,6 @@
 package telemetry
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -12,6 +11,7 @@ import (
 
 	"gangway/internal/charset"
 	"gangway/internal/ident"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/secret/mask"
 )
@@ -253,9 +253,6 @@ func (s *scrubber) text(text string, limit int) string {
 
 // encode leaves < and & as they are, so that a search finds them.
 func encode(value any) json.RawMessage {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // It holds only what JSON decoded to.
-	return bytes.TrimSpace(out.Bytes())
+	encoded, _ := plainjson.Marshal(value) // It holds only what JSON decoded to.
+	return encoded
 }

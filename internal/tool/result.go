@@ -1,11 +1,11 @@
 package tool
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 )
 
 // Payload is the first block of a reading tool's result: text, or else Data.
@@ -112,14 +112,5 @@ func (r Result) Size() int {
 	return size
 }
 
-// Encode returns compact JSON that leaves <, > and & alone, as escaping them
-// would cost a model tokens and legibility.
-func Encode(value any) (json.RawMessage, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
-}
+// Encode is how arguments, results and schemas are written.
+func Encode(value any) (json.RawMessage, error) { return plainjson.Marshal(value) }

@@ -6,8 +6,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"net/url"
+
+	"gangway/internal/plainjson"
 )
 
 const (
@@ -51,11 +52,8 @@ func plainForms(value []byte) [][]byte {
 	core := bytes.TrimSpace(value)
 	forms := [][]byte{core}
 	if len(core) <= longestEscaped {
-		var quoted bytes.Buffer
-		encoder := json.NewEncoder(&quoted)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(string(core)) // Any string can be encoded.
-		forms = append(forms, quoted.Bytes()[1:quoted.Len()-len("\"\n")], []byte(url.QueryEscape(string(core))))
+		quoted, _ := plainjson.Marshal(string(core)) // Any string can be encoded.
+		forms = append(forms, quoted[1:len(quoted)-1], []byte(url.QueryEscape(string(core))))
 	}
 	// Logs prefix, indent and pick lines. PEM's armour is the same for every key.
 	for line := range bytes.Lines(core) {
