@@ -12,6 +12,8 @@ import (
 const (
 	maxNeedleBytes = 48
 	maxNeedles     = 12
+	// After denseMisses within denseBytes, a probe leaves the next detourBytes to its others.
+	denseMisses, denseBytes, detourBytes = 32, 512, 8 << 10
 	// commonBytes runs from the most frequent byte in source code to the less frequent.
 	commonBytes = " et\tarnsio0c,l.dpu()f/mx1g_\"h=2bvy{}:ASTERI3C4-O6N8PDwkLMF5*V97B[]UG;<>'WXH\\&zY+K!#q$|jZ%Q`J"
 )
@@ -122,29 +124,49 @@ type probe struct {
 	needle
 	rare   byte
 	rareAt int
+	// others find the needle by its next rarest byte, in text where the first is
+	// not rare at all, as x is not in a table of hexadecimal numbers.
+	others []probe
 }
 
 func probesFor(needles []needle) []probe {
 	var probes []probe
 	for _, n := range needles {
-		p := probe{needle: n}
-		for i := range len(n.text) {
-			if rarity(n.text[i]) >= rarity(n.text[p.rareAt]) {
-				p.rareAt = i
+		first := n.probesAt(n.rarest(-1))
+		others := n.probesAt(n.rarest(int(first[0].rare)))
+		for _, p := range first {
+			if others[0].rare != first[0].rare {
+				p.others = others
 			}
-		}
-		p.rare = n.text[p.rareAt]
-		probes = append(probes, p)
-		if n.folded && 'a' <= p.rare && p.rare <= 'z' {
-			p.rare -= 'a' - 'A'
 			probes = append(probes, p)
 		}
 	}
 	return probes
 }
 
+// rarest is the place of the rarest byte, passing over one value if it can.
+func (n needle) rarest(except int) (at int) {
+	for i, b := range []byte(n.text) {
+		if int(b) != except && (int(n.text[at]) == except || rarity(b) >= rarity(n.text[at])) {
+			at = i
+		}
+	}
+	return at
+}
+
+// probesAt has one probe for each case of the byte.
+func (n needle) probesAt(at int) []probe {
+	b := n.text[at]
+	probes := []probe{{needle: n, rare: b, rareAt: at}}
+	if n.folded && 'a' <= b && b <= 'z' {
+		probes = append(probes, probe{needle: n, rare: b - ('a' - 'A'), rareAt: at})
+	}
+	return probes
+}
+
 // index returns where the needle next starts, or len(text).
 func (p *probe) index(text []byte, from int) int {
+	since, misses := from, 0
 	for last := len(text) - len(p.text); from <= last; from++ {
 		skip := bytes.IndexByte(text[from+p.rareAt:last+p.rareAt+1], p.rare)
 		if skip < 0 {
@@ -153,8 +175,27 @@ func (p *probe) index(text []byte, from int) int {
 		if from += skip; p.equals(text[from : from+len(p.text)]) {
 			return from
 		}
+		if misses++; misses < denseMisses || p.others == nil {
+			continue
+		}
+		if from-since < denseBytes {
+			end := min(from+detourBytes, last)
+			if at := firstOf(p.others, text[:end+len(p.text)], from); at <= end {
+				return at
+			}
+			from = end
+		}
+		since, misses = from, 0
 	}
 	return len(text)
+}
+
+func firstOf(probes []probe, text []byte, from int) int {
+	first := len(text)
+	for i := range probes {
+		first = min(first, probes[i].index(text, from))
+	}
+	return first
 }
 
 func (n *needle) equals(text []byte) bool {
