@@ -113,3 +113,10 @@ func TestPagesThroughOneLargeFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAPatternSentAsTextGetsAHint(t *testing.T) {
+	s := machineWith(t, map[string]string{"f": "a|b\n"}).Start()
+	expectFacts(t, expect(s, "search_text", args{"query": "a|c"}), `{"hits":0,"truncated":false,"hint":"The query was taken literally. Set regex for a pattern."}`)
+	expectFacts(t, expect(s, "search_text", args{"query": "a|b"}, "f:1:a|b"), `{"hits":1,"truncated":false}`)
+	expectFacts(t, expect(s, "search_text", args{"query": "c|d", "regex": true}), `{"hits":0,"truncated":false}`)
+}

@@ -27,7 +27,13 @@ type searchInput struct {
 type searchFacts struct {
 	Hits int `json:"hits"`
 	walkFacts
-	Binary int `json:"binary,omitempty"`
+	Binary int    `json:"binary,omitempty"`
+	Hint   string `json:"hint,omitempty"`
+}
+
+// looksLikeRegex spots the syntax that is seldom meant as text.
+func looksLikeRegex(query string) bool {
+	return strings.ContainsAny(query, `|\`) || strings.Contains(query, ".*") || strings.HasPrefix(query, "^")
 }
 
 func searchText(memory *search.Memory) *tool.Tool {
@@ -70,6 +76,9 @@ func runSearchText(ctx context.Context, call *tool.Call, in searchInput, memory 
 	if page.hits > 0 {
 		// These two are there to explain an empty result.
 		facts.Ignored, facts.Binary = 0, 0
+	}
+	if page.hits == 0 && !page.more && in.After == "" && !in.Regex && looksLikeRegex(in.Query) {
+		facts.Hint = "The query was taken literally. Set regex for a pattern."
 	}
 	if page.more {
 		facts.Page = tool.More(walkCursor{After: page.reached.String()})
