@@ -61,7 +61,7 @@ func findJob(ctx context.Context, a *app.App, start string) (job.Job, error) {
 	case len(found) == 0:
 		return j, fault.From(err).WithHint("Look for it with `gangway job list`, and check what the command did before you run it again.")
 	case len(found) > 1:
-		return j, ambiguousID("job", start, found[0].ID, found[1].ID)
+		return j, ambiguousID("ambiguous_job", start, found[0].ID, found[1].ID)
 	}
 	return a.Jobs.Get(ctx, found[0].ID)
 }

@@ -13,6 +13,6 @@ func startsID(id, start string) bool {
 	return start != "" && strings.HasPrefix(rest, start)
 }
 
-func ambiguousID(kind, start, one, other string) error {
-	return fault.New(fault.InvalidRequest, "ambiguous_"+kind, "Both %s and %s start with %q.", one, other, start).WithHint("Give more of the id.")
+func ambiguousID(reason, start, one, other string) error {
+	return fault.New(fault.InvalidRequest, reason, "Both %s and %s start with %q.", one, other, start).WithHint("Give more of the id.")
 }

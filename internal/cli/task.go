@@ -99,7 +99,7 @@ func findTask(ctx context.Context, a *app.App, start string) (task.Task, error) 
 	case len(found) == 0:
 		return t, fault.From(err).WithHint("Look for it with `gangway task list`.")
 	case len(found) > 1:
-		return t, ambiguousID("task", start, found[0].ID, found[1].ID)
+		return t, ambiguousID("ambiguous_task", start, found[0].ID, found[1].ID)
 	}
 	return found[0], nil
 }

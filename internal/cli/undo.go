@@ -70,7 +70,7 @@ func wholeChangeID(ctx context.Context, a *app.App, start string) (string, error
 	case 1:
 		return changes[0].ID, nil
 	}
-	return "", ambiguousID("change", start, changes[0].ID, changes[1].ID)
+	return "", ambiguousID("ambiguous_change", start, changes[0].ID, changes[1].ID)
 }
 
 // adoptChange fills in the flags that the person left out from the change's own record.
