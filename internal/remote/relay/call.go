@@ -134,7 +134,7 @@ func (c *outgoing) take(answer *nats.Msg) (done bool, err error) {
 			c.mayHaveRun = false
 			return false, errVacant
 		}
-		if c.vacantProbes++; c.vacantProbes >= maxVacantProbes {
+		if c.vacantProbes++; c.vacantProbes >= maxVacantProbes && time.Since(c.heard) >= c.bus.timing.vacancy {
 			return false, errVacant
 		}
 		return false, nil
