@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"gangway/e2e/harness"
 	"gangway/internal/charset"
 )
 
@@ -40,6 +41,7 @@ func readAll(t *testing.T, data []byte, request Request) string {
 }
 
 func TestAgreesWithSplittingTheWholeText(t *testing.T) {
+	harness.Slow(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	// U+0A0A, U+0A00 and U+0100 put line-feed bytes in odd places of UTF-16.
 	alphabet := []string{"a", "bc ", "\n", "\r\n", "é", "😀", "\u0A0A", "\u0A00", "\u0100", "\uFEFF"}

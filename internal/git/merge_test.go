@@ -85,6 +85,7 @@ const everyKindOfChange = `echo 10 >>a; chmod +x a; rm b; mkdir -p b/deep; echo 
 const otherWork = `echo s >staged; git add staged; echo more >>staged; echo '*.tmp~' >>.gitignore; echo u >untracked; echo i >x.log`
 
 func TestLandEndsWhereGitWould(t *testing.T) {
+	harness.Slow(t)
 	for name, c := range map[string]struct{ task, user string }{
 		"every kind of change": {everyKindOfChange, otherWork},
 		"a split index":        {everyKindOfChange, "git update-index --split-index"},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"gangway/e2e/harness"
 	"gangway/internal/fault"
 )
 
@@ -215,6 +216,7 @@ func TestPlacingHunksComparesFewLines(t *testing.T) {
 }
 
 func TestSearchOfARepetitiveFileIsLimited(t *testing.T) {
+	harness.Slow(t)
 	const hunks, hunkLines, apart = 400, 64, 500
 	random := rand.New(rand.NewPCG(1, 1))
 	lines := make([]string, hunks*apart)
@@ -236,6 +238,7 @@ func TestSearchOfARepetitiveFileIsLimited(t *testing.T) {
 }
 
 func TestComingBackToAFileIsLimited(t *testing.T) {
+	harness.Slow(t)
 	const size = 1 << 20
 	file := files{"f": "a\n" + strings.Repeat("x", size-2)}
 	section := unified("@@ -1 +1 @@\n-a\n+a\n")

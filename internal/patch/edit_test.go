@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"gangway/e2e/harness"
 	"gangway/internal/fault"
 )
 
@@ -123,6 +124,7 @@ func TestRawLengthAgreesWithShown(t *testing.T) {
 
 // The file spans several blocks, and the edits are enough to build their filters.
 func TestEditsAgreeWithStringsReplace(t *testing.T) {
+	harness.Slow(t)
 	for seed := range uint64(12) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		var words strings.Builder
@@ -192,6 +194,7 @@ func TestShownDiff(t *testing.T) {
 }
 
 func TestEditsThatEachRewriteTheFileAreLimited(t *testing.T) {
+	harness.Slow(t)
 	file := []byte(strings.Repeat("a"+strings.Repeat(".", blockBytes-2)+"\n", 32))
 	there, back := Edit{Old: "a", New: "b", All: true}, Edit{Old: "b", New: "a", All: true}
 	edits := slices.Repeat([]Edit{there, back}, 500)

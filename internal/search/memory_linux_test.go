@@ -251,6 +251,7 @@ func (o *outsider) query(word string) Query {
 }
 
 func TestMemoryAgreesWithAFreshScan(t *testing.T) {
+	harness.Slow(t)
 	trapped, spared := map[string]int{}, 0
 	for seed := range uint64(4) {
 		o := &outsider{tree: newTree(t), Rand: rand.New(rand.NewPCG(seed, 2))}
