@@ -9,6 +9,10 @@ import (
 	"path/filepath"
 )
 
+// linear is ten, and a fifth for noise. These sizes dwarf every fixed cost, so
+// work that is exactly in proportion would miss a limit of ten in every other run.
+const linear = 12
+
 // fileWork makes a file of some size, and returns the trial that works on it.
 type fileWork func(s *server, path string, size int) (trial, error)
 
@@ -22,8 +26,8 @@ func measureFileScale(l *lab) ([]row, error) {
 // atTenTimes compares a size with a tenth of it, each on a server of its own.
 func (l *lab) atTenTimes(verb string, size int, work fileWork) ([]row, error) {
 	peer := fmt.Sprintf("Gangway, %g MB", float64(size)/1e7)
-	took := row{work: fmt.Sprintf("%s a file of %d MB", verb, size/1e6), peer: peer, unit: ms, limit: 10}
-	grew := row{work: "The memory that this adds, at its peak", peer: peer, unit: mib, limit: 10}
+	took := row{work: fmt.Sprintf("%s a file of %d MB", verb, size/1e6), peer: peer, unit: ms, limit: linear}
+	grew := row{work: "The memory that this adds, at its peak", peer: peer, unit: mib, limit: linear}
 	large, largeGrowth, largeErr := l.watching(work, "large.go", size)
 	small, smallGrowth, smallErr := l.watching(work, "small.go", size/10)
 	if err := errors.Join(largeErr, smallErr); err != nil {

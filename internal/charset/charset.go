@@ -37,7 +37,11 @@ func Of(head []byte) Charset {
 
 // Decode returns the text of a whole file.
 func (c Charset) Decode(file []byte) (string, error) {
-	text, err := c.Encoding.NewDecoder().Bytes(bytes.TrimPrefix(file, []byte(c.BOM)))
+	body := bytes.TrimPrefix(file, []byte(c.BOM))
+	if c.Encoding == encoding.Nop {
+		return string(body), nil
+	}
+	text, err := c.Encoding.NewDecoder().Bytes(body)
 	return string(text), err
 }
 

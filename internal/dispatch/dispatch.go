@@ -226,7 +226,7 @@ func (d *Dispatcher) authorize(ctx context.Context, request Request) (*tool.Tool
 			names = append(names, t.Name)
 		}
 		return nil, fault.New(fault.NotFound, "unknown_tool", "There is no tool called %.64q.", request.Tool).
-			WithHint("The nearest is %s. If the host lists it, have the host refresh its tools.", fault.Nearest(request.Tool, names))
+			WithHint("%sIf the host lists it, have the host refresh its tools.", fault.Suggestion(request.Tool, names))
 	}
 	switch {
 	case !d.Ceiling.Includes(t.Needs()):

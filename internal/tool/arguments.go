@@ -188,7 +188,7 @@ func checkKnown(schema *Schema, members map[string]any, at string) error {
 		if len(valid) == 0 {
 			return unknown.WithHint("This tool takes no arguments.")
 		}
-		return unknown.WithHint("The nearest is %s. It takes: %s.", fault.Nearest(name, valid), strings.Join(valid, ", "))
+		return unknown.WithHint("%sIt takes: %s.", fault.Suggestion(name, valid), strings.Join(valid, ", "))
 	}
 	return nil
 }
