@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -61,7 +60,7 @@ func (u *unattended) install(args []string) error {
 	if err != nil {
 		return err
 	}
-	if strings.Contains(binary, string(filepath.Separator)+"go-build") {
+	if hostconfig.IsTemporary(binary) {
 		return fault.New(fault.InvalidRequest, "own_path", "This is a temporary binary from go run.").WithHint("Install it with go install first.")
 	}
 	entry, err := s.entry.Render([]string{binary, "service", "run", string(s.folder)})

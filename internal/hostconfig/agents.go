@@ -1,7 +1,6 @@
 package hostconfig
 
 import (
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -17,11 +16,7 @@ func (l *Launch) offerAgents(settings *config.Settings) {
 	if settings.ToolsetsChosen || !settings.Profile.Includes(policy.Agent) {
 		return
 	}
-	installed := func(program string) bool {
-		_, err := exec.LookPath(program)
-		return err == nil
-	}
-	if settings.WorkerProfiles != "" || slices.ContainsFunc([]string{"codex", "claude", "gemini"}, installed) {
+	if settings.WorkerProfiles != "" || slices.ContainsFunc([]string{"codex", "claude", "gemini"}, runnable) {
 		l.Fallbacks = append(l.Fallbacks, Flag{"--toolsets", strings.Join(settings.Toolsets, ",") + "," + agentsToolset})
 	}
 }

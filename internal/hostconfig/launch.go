@@ -47,7 +47,7 @@ func NewLaunch(flags config.Flags, settings *config.Settings) (*Launch, error) {
 		return nil, fault.New(fault.Unavailable, "own_path", "Gangway cannot find its own binary.").WithHint("Run it by its full path.").WithCause(err)
 	}
 	l := &Launch{Command: command, NoWorkspace: settings.NoWorkspace}
-	if strings.Contains(command, string(filepath.Separator)+"go-build") {
+	if IsTemporary(command) {
 		l.Warnings = append(l.Warnings, "this is a temporary binary from go run; install it with go install, and run setup again")
 	}
 	given := flags.Workspaces
@@ -109,6 +109,11 @@ func OwnPath() (string, error) {
 		}
 	}
 	return executable, nil
+}
+
+// IsTemporary reports a binary that go run has made, and will delete.
+func IsTemporary(binary string) bool {
+	return strings.Contains(binary, string(filepath.Separator)+"go-build")
 }
 
 // Entry is what the host's entry becomes, given what it is now, or nil.

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto"
-	"github.com/gofrs/flock"
 
 	"gangway/extension"
 	"gangway/internal/clock"
 	"gangway/internal/fault"
+	"gangway/internal/platform/filelock"
 )
 
 const (
@@ -30,7 +30,7 @@ type Link struct {
 	channel *channel
 	// current reports whether the pairing that let it in still stands.
 	current func() bool
-	inUse   *flock.Flock
+	release func()
 	closed  chan struct{}
 	once    sync.Once
 }
@@ -50,12 +50,12 @@ func (b Bridge) Connect(ctx context.Context) (*Link, error) {
 		return nil, fault.New(fault.PermissionDenied, "extension_stopped", "The person has stopped Gangway in their browser.").
 			WithHint("Only they can resume it, with the Gangway button in the browser's toolbar.")
 	}
-	link := &Link{channel: arrived.channel, inUse: b.inUse(), closed: make(chan struct{})}
+	link := &Link{channel: arrived.channel, closed: make(chan struct{})}
 	link.current = func() bool {
 		now, err := b.pairing()
 		return err == nil && now == paired
 	}
-	if _, err := link.inUse.TryLockContext(ctx, retryEvery); err != nil {
+	if link.release, err = filelock.Take(ctx, b.lockFile(), filelock.Forever); err != nil {
 		arrived.close()
 		return nil, err
 	}
@@ -63,8 +63,8 @@ func (b Bridge) Connect(ctx context.Context) (*Link, error) {
 	return link, nil
 }
 
-// inUse is locked while there is a Link.
-func (b Bridge) inUse() *flock.Flock { return flock.New(filepath.Join(b.dir, "link.lock")) }
+// lockFile is held while there is a Link.
+func (b Bridge) lockFile() string { return filepath.Join(b.dir, "link.lock") }
 
 func (b Bridge) await(ctx context.Context, paired pairing) (arrival, error) {
 	// The extension reloads itself when it finds its folder upgraded.
@@ -121,11 +121,11 @@ func (l *Link) Write(ctx context.Context, message *cdproto.Message) error {
 }
 
 // Close makes the extension let go of every tab.
-func (l *Link) Close() (err error) {
+func (l *Link) Close() error {
 	l.once.Do(func() {
 		close(l.closed)
-		err = l.inUse.Unlock()
+		l.release()
 		l.channel.close()
 	})
-	return err
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"gangway/extension"
 	"gangway/internal/fault"
+	"gangway/internal/platform/filelock"
 )
 
 // State is how the extension stands.
@@ -43,7 +44,7 @@ func (b Bridge) Check(ctx context.Context) Status {
 		return status
 	}
 	status.Browser, status.Port = paired.Browser, paired.Port
-	if b.isInUse() {
+	if held, _ := filelock.Held(b.lockFile()); held { // In doubt, the extension is asked.
 		status.State = InControl
 		return status
 	}
@@ -58,11 +59,4 @@ func (b Bridge) Check(ctx context.Context) Status {
 		status.State = Stopped
 	}
 	return status
-}
-
-func (b Bridge) isInUse() bool {
-	lock := b.inUse()
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
 }
