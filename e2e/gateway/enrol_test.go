@@ -68,8 +68,8 @@ func TestMachinesAreManagedWithNoGatewayRunning(t *testing.T) {
 	host := harness.NewMachine(t)
 	token := host.Gangway("machine", "add", "laptop").Stdout
 	host.Gangway("account", "add", "ada", "--role", "reviewer")
-	contains(t, host.Gangway("machine", "grant", "laptop", "ada").Stdout, "ada reaches laptop, as reviewer")
-	contains(t, host.Gangway("machine", "list").Stdout, "laptop", "pending", "ada")
+	harness.Contains(t, host.Gangway("machine", "grant", "laptop", "ada").Stdout, "ada reaches laptop, as reviewer")
+	harness.Contains(t, host.Gangway("machine", "list").Stdout, "laptop", "pending", "ada")
 
 	g, m := host.Gateway(), harness.NewMachine(t)
 	m.Write("name", "laptop")
@@ -85,7 +85,7 @@ func TestMachinesAreManagedWithNoGatewayRunning(t *testing.T) {
 			t.Errorf("machine %s: %+v", command, output)
 		}
 	}
-	contains(t, host.Gangway("gateway", "--listen", "127.0.0.1:0").Stderr, "gateway_running", "--nats")
+	harness.Contains(t, host.Gangway("gateway", "--listen", "127.0.0.1:0").Stderr, "gateway_running", "--nats")
 }
 
 func TestRemovalCutsTheLink(t *testing.T) {
@@ -97,11 +97,11 @@ func TestRemovalCutsTheLink(t *testing.T) {
 	s.Fails("read_file", args{"path": "name"}, "unavailable/no_machine")
 	s.Fails("read_file", args{"machine": "laptop", "path": "name"}, "not_found/unknown_machine")
 	harness.Eventually(t, "connect ends", old.Ended)
-	contains(t, old.Log(), "machine_removed")
+	harness.Contains(t, old.Log(), "machine_removed")
 
 	// A new machine of that name inherits neither the credential nor the grants.
 	join(g, "laptop")
-	contains(t, old.Machine.Gangway("connect", g.Origin).Stderr, "machine_removed")
+	harness.Contains(t, old.Machine.Gangway("connect", g.Origin).Stderr, "machine_removed")
 	g.Dial(g.Token("ada")).Fails("read_file", args{"path": "name"}, "unavailable/no_machine")
 	reads(s, "laptop", args{})
 }

@@ -35,7 +35,7 @@ func TestTheToolsFollowTheNumberOfMachines(t *testing.T) {
 		t.Fatalf("with two machines: %s", encoded(tools))
 	}
 	for name := range local {
-		contains(t, encoded(tools[name].InputSchema), `"required":["machine"`, `"machine":{`)
+		harness.Contains(t, encoded(tools[name].InputSchema), `"required":["machine"`, `"machine":{`)
 	}
 	reads(s, "a", args{"machine": "a"})
 	reads(s, "b", args{"machine": "B"})
@@ -90,7 +90,7 @@ func TestMachinesComeBackAfterAGatewayIsKilled(t *testing.T) {
 	s := g.Restart().Dial(token)
 	harness.Eventually(t, "the machine is back", func() bool { return !s.Call("server_info", nil).IsError })
 	m.Write("go", "")
-	contains(t, s.OK("read_job", args{"job_id": job}).JSON, `"succeeded"`)
+	harness.Contains(t, s.OK("read_job", args{"job_id": job}).JSON, `"succeeded"`)
 }
 
 func TestListMachinesIsPaged(t *testing.T) {
@@ -124,7 +124,7 @@ func TestListMachinesIsPaged(t *testing.T) {
 			t.Errorf("prefix %q: %q", prefix, got)
 		}
 	}
-	contains(t, s.OK("list_machines", nil).JSON, `{"name":"ci-0","online":false}`, `"name":"desk","online":true`, `"profile":"edit","workspaces":["work"]`)
+	harness.Contains(t, s.OK("list_machines", nil).JSON, `{"name":"ci-0","online":false}`, `"name":"desk","online":true`, `"profile":"edit","workspaces":["work"]`)
 	s.Fails("list_machines", args{"max_results": 0}, "invalid_request/out_of_range")
 }
 

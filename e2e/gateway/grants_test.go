@@ -71,7 +71,7 @@ func TestAWithdrawnGrantStopsThatAccountsWorkThere(t *testing.T) {
 	awaitJobs(b.Machine, 1, "cancelled")
 
 	g.Admin("machine", "grant", "a", "ada")
-	contains(t, ada.OK("run_command", args{"command": "echo again"}).JSON, "again", `"succeeded"`)
+	harness.Contains(t, ada.OK("run_command", args{"command": "echo again"}).JSON, "again", `"succeeded"`)
 }
 
 func TestAChangedAccountsWorkStopsOnEveryMachine(t *testing.T) {

@@ -122,15 +122,6 @@ func inBackground(ctx context.Context, s *harness.Server, params *mcp.CallToolPa
 	return result
 }
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in: %.2000s", part, text)
-		}
-	}
-}
-
 func awaitStart(m *harness.Machine) {
 	m.T.Helper()
 	harness.Eventually(m.T, "the command has started", func() bool { return m.Exists("started") })

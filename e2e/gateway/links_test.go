@@ -85,7 +85,7 @@ func (m *scripted) serves(s *harness.Server, name, word string) {
 	result := inBackground(m.t.Context(), s, &mcp.CallToolParams{Name: "server_info", Arguments: args{"machine": name}})
 	id, _ := m.nextCall()
 	m.answer(id, word)
-	contains(m.t, <-result, word)
+	harness.Contains(m.t, <-result, word)
 }
 
 func TestAMachineNeitherSeesNorAnswersAnothersTraffic(t *testing.T) {
@@ -107,7 +107,7 @@ func TestAMachineNeitherSeesNorAnswersAnothersTraffic(t *testing.T) {
 			t.Error("a link outlived its unasked answers")
 		}
 		honest.Write("go", "")
-		contains(t, <-result, `"stdout":"private\n"`)
+		harness.Contains(t, <-result, `"stdout":"private\n"`)
 		if heard := nosy.heard.String(); !strings.Contains(heard, "server_info") || strings.Contains(heard, "private") || strings.Contains(heard, "honest") {
 			t.Errorf("it heard %q", heard)
 		}
@@ -136,7 +136,7 @@ func TestASecondLinkReplacesTheFirst(t *testing.T) {
 		}
 		holder.AwaitLog("the machine has another link", 1)
 		second.serves(s, "a", "second")
-		contains(t, onRecord(holder, "a").State, "online")
+		harness.Contains(t, onRecord(holder, "a").State, "online")
 
 		holder.Admin("machine", "remove", "a")
 		if _, open := second.nextCall(); open {

@@ -58,7 +58,7 @@ func TestProgressAndCancellationCross(t *testing.T) {
 		awaitStart(m)
 		select {
 		case notice := <-notices:
-			contains(t, notice, "Still working")
+			harness.Contains(t, notice, "Still working")
 		case got := <-result:
 			t.Fatalf("no notice came before %s", got)
 		}
@@ -80,8 +80,8 @@ func TestFormsCross(t *testing.T) {
 			})
 			id := s.Begin(question, args{"machine": "a", "worker_profile": "talker"})
 			task := s.Task("get_task", args{"machine": "a", "task_id": id, "wait_ms": 50_000})
-			contains(t, task.Task.Status, "completed")
-			contains(t, (&harness.Machine{T: t, Work: task.Task.Worktree}).Read("answer"), `:"Files"`)
+			harness.Contains(t, task.Task.Status, "completed")
+			harness.Contains(t, (&harness.Machine{T: t, Work: task.Task.Worktree}).Read("answer"), `:"Files"`)
 		}
 	})
 }
@@ -102,15 +102,15 @@ func TestResourcesCross(t *testing.T) {
 			harness.Check(t, err)
 			return encoded(result.Resources)
 		}
-		contains(t, listing(), `"gangway://work/name"`)
-		contains(t, read("gangway://work/name"), `"text":"a"`)
+		harness.Contains(t, listing(), `"gangway://work/name"`)
+		harness.Contains(t, read("gangway://work/name"), `"text":"a"`)
 
 		join(holder, "b")
-		contains(t, listing(), `"gangway://a.work/name"`, `"gangway://b.work/name"`)
-		contains(t, read("gangway://b.work/name"), `"text":"b"`)
-		contains(t, read("gangway://work/name"), "gangway://MACHINE.WORKSPACE/PATH")
-		contains(t, read("gangway://c.work/name"), "no machine called")
-		contains(t, encoded(s.OK("read_file", args{"machine": "a", "path": "blob"}).Content), `"gangway://a.work/blob"`)
+		harness.Contains(t, listing(), `"gangway://a.work/name"`, `"gangway://b.work/name"`)
+		harness.Contains(t, read("gangway://b.work/name"), `"text":"b"`)
+		harness.Contains(t, read("gangway://work/name"), "gangway://MACHINE.WORKSPACE/PATH")
+		harness.Contains(t, read("gangway://c.work/name"), "no machine called")
+		harness.Contains(t, encoded(s.OK("read_file", args{"machine": "a", "path": "blob"}).Content), `"gangway://a.work/blob"`)
 	})
 }
 
@@ -148,16 +148,16 @@ func TestTasksFindTheirMachine(t *testing.T) {
 		first := begin(args{})
 		b := join(holder, "b").Machine
 		second := begin(args{"machine": "b"})
-		contains(t, ask(token, "tasks/get", first), `"working"`)
+		harness.Contains(t, ask(token, "tasks/get", first), `"working"`)
 		a.Write("go", "")
 		harness.Eventually(t, "the task completes", func() bool { return strings.Contains(ask(token, "tasks/get", first), `"stdout":"a"`) })
 
 		front.Admin("account", "add", "ada", "--role", "operator")
 		front.Admin("machine", "grant", "a", "ada")
 		front.Admin("machine", "grant", "b", "ada")
-		contains(t, ask(front.Token("ada"), "tasks/cancel", second), "-32602")
-		contains(t, ask(token, "tasks/get", "job_unknown"), "-32602")
-		contains(t, ask(token, "tasks/cancel", second), `"complete"`)
+		harness.Contains(t, ask(front.Token("ada"), "tasks/cancel", second), "-32602")
+		harness.Contains(t, ask(token, "tasks/get", "job_unknown"), "-32602")
+		harness.Contains(t, ask(token, "tasks/cancel", second), `"complete"`)
 		awaitJobs(b, 1, "cancelled")
 	})
 }
@@ -171,12 +171,12 @@ func TestALostReplyIsRetryableOnlyIfThatIsSafe(t *testing.T) {
 		without := inBackground(t.Context(), s, &mcp.CallToolParams{Name: "run_command", Arguments: args{"command": "echo once >>plain; " + hold, "wait_ms": 50_000}})
 		harness.Eventually(t, "both have started", func() bool { return m.Exists("keyed") && m.Exists("plain") })
 		link.Kill()
-		contains(t, <-without, `"outcome_unknown"`, `"retryable":false`, `"side_effects_started":true`)
-		contains(t, <-withKey, `"unavailable"`, `"retryable":true`)
+		harness.Contains(t, <-without, `"outcome_unknown"`, `"retryable":false`, `"side_effects_started":true`)
+		harness.Contains(t, <-withKey, `"unavailable"`, `"retryable":true`)
 
 		holder.Connect(m)
 		m.Write("go", "")
-		contains(t, s.OK("run_command", keyed).JSON, `"succeeded"`)
+		harness.Contains(t, s.OK("run_command", keyed).JSON, `"succeeded"`)
 		awaitJobs(m, 2, "succeeded")
 		m.Expect("started", "once\nonce\n")
 	})

@@ -31,13 +31,13 @@ func TestAWorkspaceWithADotHasResources(t *testing.T) {
 		t.Helper()
 		listing, err := s.ListResources(t.Context(), nil)
 		harness.Check(t, err)
-		contains(t, encoded(listing.Resources), `"`+uri+`"`)
-		contains(t, resourceAt(s, uri), `"text":"`+text+`"`)
+		harness.Contains(t, encoded(listing.Resources), `"`+uri+`"`)
+		harness.Contains(t, resourceAt(s, uri), `"text":"`+text+`"`)
 	}
 	lists("gangway://example.com/page", "one")
 	lists("gangway://a.work/page", "two")
 	// A host may still have the URIs of several machines.
-	contains(t, resourceAt(s, "gangway://a.example.com/page"), `"text":"one"`)
+	harness.Contains(t, resourceAt(s, "gangway://a.example.com/page"), `"text":"one"`)
 
 	join(g, "b")
 	lists("gangway://a.example.com/page", "one")
@@ -63,6 +63,6 @@ func TestAResultOfTheWrongKindIsABadReply(t *testing.T) {
 		go func() { got <- exchange.ask() }()
 		id, _ := odd.nextCall()
 		odd.write(resultFrame, id, string(link.EncodeResult(exchange.answer)))
-		contains(t, <-got, "reply could not be read")
+		harness.Contains(t, <-got, "reply could not be read")
 	}
 }

@@ -23,7 +23,7 @@ func TestAGatewayThatIsStoppedWaitsForReplies(t *testing.T) {
 			return status == 0
 		})
 		m.Write("go", "")
-		contains(t, <-result, `"succeeded"`)
+		harness.Contains(t, <-result, `"succeeded"`)
 		harness.Eventually(t, "it ends", holder.Ended)
 	})
 }

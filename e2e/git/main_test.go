@@ -39,36 +39,12 @@ func commit(m *harness.Machine, message string, files ...string) string {
 
 func head(m *harness.Machine) string { return strings.TrimSpace(m.Git("rev-parse", "HEAD")) }
 
-func script(m *harness.Machine, name, body string) {
-	m.T.Helper()
-	m.Write(name, "#!/bin/sh\n"+body+"\n")
-	harness.Check(m.T, os.Chmod(m.Path(name), 0o755))
-}
-
 func remove(m *harness.Machine, name string) { harness.Check(m.T, os.RemoveAll(m.Path(name))) }
 
 func equal[T comparable](t testing.TB, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Fatalf("got %#v, want %#v", got, want)
-	}
-}
-
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is missing from:\n%.2000s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Fatalf("%q shows in:\n%.2000s", part, text)
-		}
 	}
 }
 

@@ -13,7 +13,7 @@ func TestStatusGivesEveryFieldOfTheContract(t *testing.T) {
 	m.Write("b", "")
 	m.Git("add", "b")
 	m.Write("c", "")
-	contains(t, m.Start().OK("git_status", nil).JSON,
+	harness.Contains(t, m.Start().OK("git_status", nil).JSON,
 		`{"path":"b","old_path":"","index":"added","worktree":""}`, `{"path":"c","old_path":"","index":"","worktree":"untracked"}`)
 }
 
@@ -35,9 +35,9 @@ func TestANestedRepositoryNeverLooksUnchanged(t *testing.T) {
 		}
 		s.OK(tool, args{"paths": list{"module"}})
 	}
-	contains(t, s.Fails("git_diff", args{"path": "nested", "paths": list{"f"}}, "invalid_request/outside_repository").Hint, `"nested/"`)
+	harness.Contains(t, s.Fails("git_diff", args{"path": "nested", "paths": list{"f"}}, "invalid_request/outside_repository").Hint, `"nested/"`)
 	m.Write("a", "changed\n")
-	contains(t, s.OK("git_commit", args{"path": "nested", "paths": list{"."}, "message": "all"}).JSON, `"files":["nested/f"]`)
+	harness.Contains(t, s.OK("git_commit", args{"path": "nested", "paths": list{"."}, "message": "all"}).JSON, `"files":["nested/f"]`)
 	equal(t, m.Git("diff", "--name-only", "a"), "a\n")
 }
 
@@ -45,13 +45,13 @@ func TestATemplateShowsBesideItsTrackedSecret(t *testing.T) {
 	m := repository(t, ".env", "PORT=3000\n", ".env.example", "PORT=3000\n", "copy", "PORT=3000\n")
 	s := m.Start()
 	shown := s.OK("git_show", nil)
-	contains(t, shown.Text, "+++ b/.env.example")
-	lacks(t, shown.Text, "b/copy", "b/.env\n")
+	harness.Contains(t, shown.Text, "+++ b/.env.example")
+	harness.Lacks(t, shown.Text, "b/copy", "b/.env\n")
 	equal(t, s.OK("git_show", args{"revision": "HEAD:.env.example"}).Text, "PORT=3000\n")
 	m.Write(".env.example", "PORT=3001\n")
 	m.Write("new", "x\n")
 	m.Git("add", "-A")
-	contains(t, s.OK("git_diff", args{"staged": true}).Text, "+PORT=3001")
+	harness.Contains(t, s.OK("git_diff", args{"staged": true}).Text, "+PORT=3001")
 }
 
 func TestATouchedSecretIsNoHiddenChange(t *testing.T) {

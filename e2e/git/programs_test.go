@@ -21,7 +21,7 @@ func ran(m *harness.Machine) string {
 
 // trap writes a program that leaves its mark and fails.
 func trap(m *harness.Machine, name, mark string) string {
-	script(m, name, fmt.Sprintf("mkdir -p %[1]s; touch %[1]s/%s; exit 1", m.Path("../ran"), mark))
+	m.Script(name, fmt.Sprintf("mkdir -p %[1]s; touch %[1]s/%s; exit 1", m.Path("../ran"), mark))
 	return m.Path(name)
 }
 
@@ -65,7 +65,7 @@ func TestRepositoryRunsNoProgram(t *testing.T) {
 
 	for _, dir := range (list{".", "lib"}) {
 		s.OK("git_status", args{"path": dir})
-		contains(t, s.OK("git_diff", args{"path": dir}).Text, "-1\n+2\n")
+		harness.Contains(t, s.OK("git_diff", args{"path": dir}).Text, "-1\n+2\n")
 		s.OK("git_diff", args{"path": dir, "revision": "HEAD"})
 		s.OK("git_log", args{"path": dir})
 		s.OK("git_show", args{"path": dir})
@@ -74,13 +74,13 @@ func TestRepositoryRunsNoProgram(t *testing.T) {
 		s.OK("git_stage", args{"path": dir, "paths": list{dir}})
 		s.OK("git_stage", args{"path": dir, "paths": list{dir + "/p"}, "unstage": true})
 		s.OK("git_commit", args{"path": dir, "message": "x"})
-		contains(t, s.OK("git_commit", args{"path": dir, "message": "x", "paths": list{dir}}).JSON,
+		harness.Contains(t, s.OK("git_commit", args{"path": dir, "message": "x", "paths": list{dir}}).JSON,
 			`"skipped_hooks":["pre-commit","prepare-commit-msg","commit-msg","post-commit"]`, `"skipped_filters":["p=`, `"skipped_signing":true`)
 		s.OK("git_init", args{"path": dir})
 	}
 	m.Write("lib/a", "3\n")
 	s.OK("git_commit", args{"message": "x", "paths": list{"lib"}})
-	contains(t, s.OK("git_switch", args{"branch": "other"}).JSON, `"skipped_hooks":["post-checkout"]`)
+	harness.Contains(t, s.OK("git_switch", args{"branch": "other"}).JSON, `"skipped_hooks":["post-checkout"]`)
 	m.Expect("a", "1\n")
 	equal(t, ran(m), "")
 
@@ -91,7 +91,7 @@ func TestRepositoryRunsNoProgram(t *testing.T) {
 	for _, command := range (list{"status", "diff", "log", "commit -am x"}) {
 		m.Finish(m.Command("git", strings.Fields(command)...))
 	}
-	contains(t, ran(m), "outer-core.fsmonitor", "outer-filter.outer.clean", "outer-diff.d.command", "outer-gpg", "outer-pre-commit", "inner-core.fsmonitor")
+	harness.Contains(t, ran(m), "outer-core.fsmonitor", "outer-filter.outer.clean", "outer-diff.d.command", "outer-gpg", "outer-pre-commit", "inner-core.fsmonitor")
 }
 
 func TestIncludedConfigurationIsTheRepositorys(t *testing.T) {
@@ -130,22 +130,22 @@ func TestUsersOwnFilterAndSigningWork(t *testing.T) {
 	m.Git("config", "filter.shout.clean", trap(m, "../clean", "clean"))
 	m.Git("config", "gpg.ssh.program", trap(m, "../sign", "sign"))
 	m.Write("a", "quiet\n")
-	lacks(t, m.Start().OK("git_commit", args{"message": "x", "paths": list{"a"}}).JSON, "skipped")
+	harness.Lacks(t, m.Start().OK("git_commit", args{"message": "x", "paths": list{"a"}}).JSON, "skipped")
 	equal(t, m.Git("cat-file", "blob", "HEAD:a"), "QUIET\n")
-	contains(t, m.Git("cat-file", "commit", "HEAD"), "BEGIN SSH SIGNATURE")
+	harness.Contains(t, m.Git("cat-file", "commit", "HEAD"), "BEGIN SSH SIGNATURE")
 	equal(t, ran(m), "")
 }
 
 func TestFullProfileRunsHooks(t *testing.T) {
 	m := repository(t, "a", "1\n")
-	script(m, ".git/hooks/pre-commit", "echo formatted > a; echo made > b; git add '[ab]'")
-	script(m, ".git/hooks/commit-msg", `echo "Checked: yes" >> "$1"`)
+	m.Script(".git/hooks/pre-commit", "echo formatted > a; echo made > b; git add '[ab]'")
+	m.Script(".git/hooks/commit-msg", `echo "Checked: yes" >> "$1"`)
 	trap(m, ".git/hooks/post-checkout", "post-checkout")
 	m.Write("a", "2\n")
 	s := m.Start("--profile", "full")
-	lacks(t, s.OK("git_commit", args{"message": "x", "paths": list{"a"}}).JSON, "skipped")
-	contains(t, m.Git("show"), "Checked: yes", "+formatted", "+made")
+	harness.Lacks(t, s.OK("git_commit", args{"message": "x", "paths": list{"a"}}).JSON, "skipped")
+	harness.Contains(t, m.Git("show"), "Checked: yes", "+formatted", "+made")
 	equal(t, m.Git("status", "--porcelain"), "")
-	contains(t, s.OK("git_switch", args{"branch": "side", "create": true}).JSON, `"warning"`)
+	harness.Contains(t, s.OK("git_switch", args{"branch": "side", "create": true}).JSON, `"warning"`)
 	equal(t, ran(m), "post-checkout")
 }

@@ -34,12 +34,12 @@ func TestSecretByAnotherDoor(t *testing.T) {
 	quiet := func(tool string, arguments args) *harness.Reply {
 		t.Helper()
 		reply := s.OK(tool, arguments)
-		lacks(t, reply.Text+reply.JSON, "SECRET", ".env", "id_rsa", "vault", ".pem")
+		harness.Lacks(t, reply.Text+reply.JSON, "SECRET", ".env", "id_rsa", "vault", ".pem")
 		return reply
 	}
 	selections := []list{{"."}, {"app"}, {"moved"}, {"edited"}, {"copied"}, {"resembling"}, {"draft"}}
 
-	contains(t, changed(s, nil), "draft deleted/", "moved added/")
+	harness.Contains(t, changed(s, nil), "draft deleted/", "moved added/")
 	quiet("git_status", nil)
 	for _, paths := range selections {
 		quiet("git_diff", args{"staged": true, "paths": paths})
@@ -52,7 +52,7 @@ func TestSecretByAnotherDoor(t *testing.T) {
 		quiet("git_show", args{"paths": paths, "revision": "HEAD~"})
 		quiet("git_diff", args{"revision": "HEAD..HEAD~", "paths": paths})
 	}
-	contains(t, quiet("git_show", nil).Text, "-1\n+2\n")
+	harness.Contains(t, quiet("git_show", nil).Text, "-1\n+2\n")
 	equal(t, quiet("git_show", args{"names_only": true}).Fields["hidden_files"], any(5.0))
 	equal(t, quiet("git_show", args{"revision": "HEAD~:app"}).Text, "app/main.go\n")
 	for _, revision := range (list{"HEAD:app/.env", ":app/.env", ":0:app/.env", "HEAD:./app/../app/.ENV", "HEAD~:vault/plan", "HEAD:moved", "HEAD:copied", "HEAD~:draft", "HEAD:edited", "HEAD:resembling"}) {
@@ -80,7 +80,7 @@ func TestSecretByAnotherDoor(t *testing.T) {
 	equal(t, m.Git("show", "--format=", "--name-status"), "R100\tapp/main.go\trenamed/main.go\n")
 
 	owner := m.Start("--profile", "full")
-	contains(t, owner.OK("git_show", args{"revision": "HEAD:app/.env"}).Text, "SECRET")
+	harness.Contains(t, owner.OK("git_show", args{"revision": "HEAD:app/.env"}).Text, "SECRET")
 	owner.Fails("git_show", args{"revision": "HEAD~2:vault/plan"}, "policy_denied/denied_path")
 }
 
@@ -97,7 +97,7 @@ func TestWorkspaceInsideALargerRepository(t *testing.T) {
 	equal(t, s.OK("git_status", nil).Field("root"), "..")
 	equal(t, changed(s, nil), "a /modified")
 	equal(t, s.OK("git_diff", args{"revision": "HEAD~"}).Text, m.Git("diff", "--relative=app", "HEAD~"))
-	lacks(t, s.OK("git_log", nil).Text+s.OK("git_show", args{"revision": "HEAD~"}).Text, "beyond")
+	harness.Lacks(t, s.OK("git_log", nil).Text+s.OK("git_show", args{"revision": "HEAD~"}).Text, "beyond")
 	equal(t, s.OK("git_show", args{"revision": "HEAD:"}).Text, "a\n")
 	s.Fails("git_show", nil, "path_boundary/outside_workspace")
 	s.Fails("git_show", args{"revision": "HEAD:../beyond/b"}, "path_boundary/outside_workspace")
@@ -108,7 +108,7 @@ func TestWorkspaceInsideALargerRepository(t *testing.T) {
 	s.OK("git_stage", args{"paths": list{"."}, "unstage": true})
 	s.OK("git_switch", args{"branch": "mine", "create": true})
 	equal(t, m.Git("show", "--format=", "--name-only")+m.Git("status", "--porcelain"), "app/a\nM  beyond/b\n?? beyond/new\n")
-	contains(t, changed(m.Start("--workspace", m.Path("app"), "--profile", "full"), nil), m.Path("beyond/b")+" modified/")
+	harness.Contains(t, changed(m.Start("--workspace", m.Path("app"), "--profile", "full"), nil), m.Path("beyond/b")+" modified/")
 }
 
 func TestOnlyRealWorktreesMayPointElsewhere(t *testing.T) {

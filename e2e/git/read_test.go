@@ -22,7 +22,7 @@ func TestStatusDiffLogAndShow(t *testing.T) {
 	index := m.Read(".git/index")
 	s := m.Start("--profile", "review")
 
-	contains(t, s.OK("git_status", nil).JSON, `"branch":"main","head":"`+second+`"`, `"root":"."`, `"branches":["main","other"]`)
+	harness.Contains(t, s.OK("git_status", nil).JSON, `"branch":"main","head":"`+second+`"`, `"root":"."`, `"branches":["main","other"]`)
 	equal(t, changed(s, args{"path": "src"}), "a.txt /modified, gone.txt /deleted, new/c.txt /untracked, src/b.txt modified/")
 	equal(t, s.OK("git_diff", nil).Text, m.Git("diff"))
 	equal(t, s.OK("git_diff", args{"staged": true}).Text, m.Git("diff", "--staged"))
@@ -32,10 +32,10 @@ func TestStatusDiffLogAndShow(t *testing.T) {
 	equal(t, s.OK("git_diff", args{"paths": list{"gone.txt"}}).Text, m.Git("diff", "--", "gone.txt"))
 	equal(t, s.OK("git_diff", args{"names_only": true}).Text, "M\ta.txt\nD\tgone.txt\n")
 	equal(t, s.OK("git_log", nil).Text, m.Git("log", "--format=%h %as %an: %s"))
-	lacks(t, s.OK("git_log", args{"paths": list{"src"}}).Text, "second")
-	lacks(t, s.OK("git_log", args{"revision": first + ".."}).Text, "first")
-	contains(t, s.OK("git_show", nil).Text, "commit "+second, "    Why it was done.", "-one\n+two\n")
-	contains(t, s.OK("git_show", args{"revision": ":/first"}).Text, "+++ b/src/b.txt")
+	harness.Lacks(t, s.OK("git_log", args{"paths": list{"src"}}).Text, "second")
+	harness.Lacks(t, s.OK("git_log", args{"revision": first + ".."}).Text, "first")
+	harness.Contains(t, s.OK("git_show", nil).Text, "commit "+second, "    Why it was done.", "-one\n+two\n")
+	harness.Contains(t, s.OK("git_show", args{"revision": ":/first"}).Text, "+++ b/src/b.txt")
 	equal(t, s.OK("git_show", args{"revision": "HEAD~:a.txt"}).Text, "one\n")
 	equal(t, s.OK("git_show", args{"revision": ":src/b.txt"}).Text, "staged\n")
 	equal(t, s.OK("git_show", args{"revision": "HEAD:"}).Text, "a.txt\ngone.txt\nsrc/\n")
@@ -54,7 +54,7 @@ func TestShowReadsFilesAsPeopleSaveThem(t *testing.T) {
 	equal(t, s.OK("git_show", args{"revision": "HEAD:utf16"}).Text, "é\r\n")
 	equal(t, s.OK("git_show", args{"revision": "HEAD:empty"}).Text, "")
 	equal(t, s.OK("git_show", args{"revision": "HEAD:image"}).Fields["binary"], any(true))
-	contains(t, s.OK("git_show", nil).Text, "Binary files", "b/image differ")
+	harness.Contains(t, s.OK("git_show", nil).Text, "Binary files", "b/image differ")
 }
 
 func TestGitNames(t *testing.T) {
@@ -66,7 +66,7 @@ func TestGitNames(t *testing.T) {
 	}
 	m.Write("plain.txt", "changed\n")
 	s := m.Start()
-	contains(t, changed(s, nil), "new name.txt<old name.txt renamed/", "café.txt /untracked", "two\nlines /untracked")
+	harness.Contains(t, changed(s, nil), "new name.txt<old name.txt renamed/", "café.txt /untracked", "two\nlines /untracked")
 	for _, name := range odd {
 		equal(t, fmt.Sprint(s.OK("git_stage", args{"paths": list{name}}).Fields["files"]), "["+name+"]")
 	}
@@ -132,12 +132,12 @@ func TestUnbornAndDetachedHead(t *testing.T) {
 			m.Write("a", "a\n")
 			m.Write("b", "b\n")
 			s := m.Start()
-			contains(t, s.OK("git_status", nil).JSON, `"branch":"main","head":""`)
+			harness.Contains(t, s.OK("git_status", nil).JSON, `"branch":"main","head":""`)
 			equal(t, s.OK("git_log", nil).Text, "")
 			s.Fails("git_show", nil, "not_found/revision_not_found")
 			s.OK("git_switch", args{"branch": "trunk", "create": true})
 			s.OK("git_stage", args{"paths": list{"."}})
-			contains(t, s.OK("git_diff", args{"staged": true}).Text, "+a\n")
+			harness.Contains(t, s.OK("git_diff", args{"staged": true}).Text, "+a\n")
 			s.OK("git_stage", args{"paths": list{"a"}, "unstage": true})
 			equal(t, changed(s, nil), "a /untracked, b added/")
 			equal(t, s.OK("git_commit", args{"message": "root", "paths": list{"a"}}).Field("commit"), head(m))
@@ -145,7 +145,7 @@ func TestUnbornAndDetachedHead(t *testing.T) {
 
 			m.Git("switch", "-q", "--detach")
 			s.OK("git_commit", args{"message": "adrift"})
-			contains(t, s.OK("git_status", nil).JSON, `"branch":""`, `"detached":true`)
+			harness.Contains(t, s.OK("git_status", nil).JSON, `"branch":""`, `"detached":true`)
 			s.Fails("git_switch", args{"branch": "trunk"}, "conflict/detached_commits")
 			s.OK("git_switch", args{"branch": "kept", "create": true})
 			s.OK("git_switch", args{"branch": "trunk"})
@@ -167,8 +167,8 @@ func TestNestedRepositoryUsesWorkspacePaths(t *testing.T) {
 	in := args{"path": "apps/one"}
 	equal(t, s.OK("git_status", in).Field("root"), "apps/one")
 	equal(t, changed(s, in), "apps/one/b.txt<apps/one/a.txt renamed/modified")
-	contains(t, s.OK("git_diff", in).Text, "diff --git a/apps/one/b.txt b/apps/one/b.txt\n", "--- a/apps/one/b.txt\n+++ b/apps/one/b.txt\n")
-	contains(t, s.OK("git_diff", args{"path": "apps/one", "staged": true}).Text, "rename from apps/one/a.txt\nrename to apps/one/b.txt\n")
+	harness.Contains(t, s.OK("git_diff", in).Text, "diff --git a/apps/one/b.txt b/apps/one/b.txt\n", "--- a/apps/one/b.txt\n+++ b/apps/one/b.txt\n")
+	harness.Contains(t, s.OK("git_diff", args{"path": "apps/one", "staged": true}).Text, "rename from apps/one/a.txt\nrename to apps/one/b.txt\n")
 	equal(t, s.OK("git_show", args{"revision": "HEAD:apps/one/a.txt"}).Text, "a\n")
 	s.Fails("git_stage", args{"path": "apps/one", "paths": list{"b.txt"}}, "invalid_request/outside_repository")
 
@@ -190,7 +190,7 @@ func TestSubmodule(t *testing.T) {
 	equal(t, changed(s, nil), "lib /modified")
 	equal(t, changed(s, args{"path": "lib"}), "lib/a /modified")
 	inner := s.OK("git_commit", args{"message": "inner", "paths": list{"lib/a"}}).Field("commit")
-	contains(t, s.OK("git_diff", nil).Text, "+Subproject commit "+inner)
+	harness.Contains(t, s.OK("git_diff", nil).Text, "+Subproject commit "+inner)
 	s.OK("git_commit", args{"message": "outer", "paths": list{"lib"}})
 	equal(t, m.Git("status", "--porcelain"), "")
 	equal(t, changed(m.Start("--workspace", m.Path("lib")), nil), "")
@@ -208,8 +208,8 @@ func TestSubmodule(t *testing.T) {
 
 func TestGitIsNeverTakenFromTheWorkspace(t *testing.T) {
 	m := repository(t, "a", "a\n")
-	script(m, "bin/git", "touch "+m.Path("ran"))
-	script(m, "git", "touch "+m.Path("ran"))
+	m.Script("bin/git", "touch "+m.Path("ran"))
+	m.Script("git", "touch "+m.Path("ran"))
 	inside := m.Path("bin") + ":.:"
 	m.Env = append(m.Env, "PATH="+inside+os.Getenv("PATH"), "GIT_DIR="+m.Home, "GIT_INDEX_FILE="+m.Path("elsewhere"))
 	for _, profile := range (list{"agent", "full"}) {

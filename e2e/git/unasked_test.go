@@ -49,7 +49,7 @@ func TestFileToolsLeaveWhatGitObeys(t *testing.T) {
 
 func TestUsualCallsStartFewProcesses(t *testing.T) {
 	m := repository(t, "a", "1\n")
-	script(m, "../bin/git", "echo started >> "+m.Path("../started")+"; exec "+harness.Need(t, "git")+` "$@"`)
+	m.Script("../bin/git", "echo started >> "+m.Path("../started")+"; exec "+harness.Need(t, "git")+` "$@"`)
 	m.Env = append(m.Env, "PATH="+m.Path("../bin"))
 	s := m.Start()
 	started := func(tool string, arguments args) int {

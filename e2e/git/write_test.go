@@ -53,8 +53,8 @@ func TestFailedCommitLeavesTheIndex(t *testing.T) {
 	before, index := head(m), m.Read(".git/index")
 	s, all := m.Start("--profile", "full"), args{"message": "x", "paths": list{"."}}
 
-	script(m, ".git/hooks/pre-commit", "echo lint says no; exit 1")
-	contains(t, s.Fails("git_commit", all, "execution_failed/hook_failed").Message, "lint says no")
+	m.Script(".git/hooks/pre-commit", "echo lint says no; exit 1")
+	harness.Contains(t, s.Fails("git_commit", all, "execution_failed/hook_failed").Message, "lint says no")
 	remove(m, ".git/hooks/pre-commit")
 
 	m.Write(".git/index.lock", "")
@@ -74,7 +74,7 @@ func TestFailedCommitLeavesTheIndex(t *testing.T) {
 func TestDubiousOwnership(t *testing.T) {
 	m := repository(t, "a", "1\n")
 	// Only root can give a folder away, so git's own switch for this stands in.
-	script(m, "../bin/git", "GIT_TEST_ASSUME_DIFFERENT_OWNER=1 exec "+harness.Need(t, "git")+` "$@"`)
+	m.Script("../bin/git", "GIT_TEST_ASSUME_DIFFERENT_OWNER=1 exec "+harness.Need(t, "git")+` "$@"`)
 	m.Env = append(m.Env, "PATH="+m.Path("../bin"))
 	s := m.Start()
 	s.Fails("git_status", nil, "permission_denied/dubious_ownership")
@@ -95,7 +95,7 @@ func TestNoCommitInTheMiddleOfAnOperation(t *testing.T) {
 			s := m.Start()
 			equal(t, s.OK("git_status", nil).Field("operation"), operation)
 			equal(t, changed(s, nil), "a conflicted/both_modified")
-			contains(t, s.OK("git_diff", nil).Text, "+<<<<<<<")
+			harness.Contains(t, s.OK("git_diff", nil).Text, "+<<<<<<<")
 			equal(t, s.OK("git_show", args{"revision": ":3:a"}).Text, m.Git("show", ":3:a"))
 			m.Write("a", "resolved\n")
 			s.OK("git_stage", args{"paths": list{"a"}})
@@ -169,11 +169,11 @@ func TestPartialCloneIsNeverFetchedInto(t *testing.T) {
 	commit(m, "second", "a", "new\n")
 	m.Git("config", "uploadpack.allowFilter", "true")
 	m.Git("clone", "-q", "--filter=blob:none", "file://"+m.Work, "../partial")
-	script(m, "../upload", "touch "+m.Path("../fetched")+`; exec git upload-pack "$@"`)
+	m.Script("../upload", "touch "+m.Path("../fetched")+`; exec git upload-pack "$@"`)
 	m.Git("-C", "../partial", "config", "remote.origin.uploadpack", m.Path("../upload"))
 	for _, profile := range (list{"agent", "full"}) {
 		s := m.Start("--workspace", m.Path("../partial"), "--profile", profile)
-		contains(t, s.OK("git_log", nil).Text, "first")
+		harness.Contains(t, s.OK("git_log", nil).Text, "first")
 		s.Fails("git_show", nil, "unavailable/object_not_fetched")
 		s.Fails("git_show", args{"revision": "HEAD~:a"}, "unavailable/object_not_fetched")
 		s.Fails("git_switch", args{"branch": "old"}, "unavailable/object_not_fetched")

@@ -64,6 +64,14 @@ func (m *Machine) Write(name, content string) {
 	Check(m.T, os.WriteFile(m.Path(name), []byte(content), 0o644))
 }
 
+// Script writes a program for /bin/sh, and returns its path.
+func (m *Machine) Script(name, body string) string {
+	m.T.Helper()
+	m.Write(name, "#!/bin/sh\n"+body+"\n")
+	Check(m.T, os.Chmod(m.Path(name), 0o755))
+	return m.Path(name)
+}
+
 // Read returns what is on disk.
 func (m *Machine) Read(name string) string {
 	m.T.Helper()

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -29,4 +30,12 @@ func (m *Machine) Supervisor(jobID string) (pid int) {
 		return pid > 1
 	})
 	return pid
+}
+
+// KillSupervisor ends a job's supervisor with no warning.
+func (m *Machine) KillSupervisor(jobID string) {
+	m.T.Helper()
+	supervisor, err := os.FindProcess(m.Supervisor(jobID))
+	Check(m.T, err)
+	Check(m.T, supervisor.Kill())
 }

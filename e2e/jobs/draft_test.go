@@ -75,7 +75,7 @@ func TestDraftKeepsNoInheritedVariable(t *testing.T) {
 	server := m.Command(harness.Binary(t), "stdio", "--profile", "full")
 	server.Env = append(server.Env, "TOKEN=the-servers-own", "A=the-servers-too")
 	id := submit(m.Connect(server), args{"stage": true, "steps": []args{{"command": `echo "$A $TOKEN"`, "env": args{"A": "sent"}}}}).JobID
-	expectNotStored(m, "the-servers")
+	m.ExpectNotStored("the-servers")
 	var stored struct{ Steps []struct{ Env []byte } }
 	encoded, err := os.ReadFile(spoolFile(m, id, "draft.json"))
 	if harness.Check(t, errors.Join(err, json.Unmarshal(encoded, &stored))); string(stored.Steps[0].Env) != "A=sent" {

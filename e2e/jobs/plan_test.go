@@ -4,7 +4,6 @@ package jobs
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,19 +70,6 @@ func awaitShape(s *harness.Server, id, shape string) {
 	harness.Eventually(s.Machine.T, "the plan is "+shape, func() bool {
 		return callPlan(s, "read_job", args{"job_id": id, "wait_ms": 0}).shape() == shape
 	})
-}
-
-// expectNotStored fails if any file in the state directory holds text.
-func expectNotStored(m *harness.Machine, text string) {
-	m.T.Helper()
-	harness.Check(m.T, filepath.WalkDir(m.State, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if content, _ := os.ReadFile(path); strings.Contains(string(content), text) {
-				m.T.Errorf("%s holds %q", path, text)
-			}
-		}
-		return nil
-	}))
 }
 
 func TestStepsRunInTurn(t *testing.T) {
@@ -156,7 +142,7 @@ func TestTemporaryFiles(t *testing.T) {
 	if _, err := os.Stat(strings.TrimSpace(m.Read("where"))); err == nil {
 		t.Fatal("the temporary files are still there")
 	}
-	expectNotStored(m, "ephemeral")
+	m.ExpectNotStored("ephemeral")
 	expect(t, run(s, "echo '{{job:runtime}}'"), "succeeded", "{{job:runtime}}\n")
 }
 

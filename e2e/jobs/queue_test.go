@@ -48,7 +48,7 @@ func TestDeadHolderFreesItsSlot(t *testing.T) {
 	submit(s, args{"steps": steps("touch ran")})
 	awaitFile(m, "ready")
 	kill(s)
-	killSupervisor(m, holder)
+	m.KillSupervisor(holder)
 	if awaitFile(m, "ran"); anyAlive() {
 		t.Fatal("the next plan ran beside the remains of the dead one")
 	}
@@ -103,7 +103,7 @@ func TestFailedDependency(t *testing.T) {
 	chained := submit(s, args{"steps": steps("touch ran"), "depends_on": []string{dependents[failing]}}).JobID
 	m.Write("go", "")
 	s.OK("cancel_job", args{"job_id": cancelled})
-	killSupervisor(m, killed)
+	m.KillSupervisor(killed)
 	for id, dependent := range dependents {
 		if p := ended(s, dependent, "failed/dependency_failed [skipped] [succeeded]"); !strings.Contains(p.Note, id) {
 			t.Fatalf("%+v", p)

@@ -7,17 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"gangway/e2e/harness"
 	"gangway/internal/platform/proc"
 )
-
-func killSupervisor(m *harness.Machine, id string) {
-	m.T.Helper()
-	harness.Check(m.T, syscall.Kill(m.Supervisor(id), syscall.SIGKILL))
-}
 
 func TestFreshSupervisorCleansUp(t *testing.T) {
 	for name, serverDiesToo := range map[string]bool{"by its server": false, "by a later server": true} {
@@ -31,10 +25,10 @@ func TestFreshSupervisorCleansUp(t *testing.T) {
 				"finally_steps":   []args{{"command": `cat "{{temp:note}}"`}, {"command": `echo "${#DIR}" > got`, "env": args{"DIR": "never-stored"}}},
 			}).JobID
 			awaitFile(m, "runs")
-			if expectNotStored(m, "never-stored"); serverDiesToo {
+			if m.ExpectNotStored("never-stored"); serverDiesToo {
 				kill(s)
 			}
-			killSupervisor(m, id)
+			m.KillSupervisor(id)
 			last := "succeeded"
 			if serverDiesToo {
 				s, last = m.Start(), "skipped"
@@ -63,7 +57,7 @@ func TestCleanupRetryIsBounded(t *testing.T) {
 	id := submit(s, args{"steps": steps("echo work >> runs"), "finally_steps": steps("echo done >> runs", tracked+"echo >> tries; sleep 99", "touch ran")}).JobID
 	for try := 1; try <= 4; try++ {
 		harness.Eventually(t, "the next try", func() bool { return len(m.Read("tries")) == try })
-		killSupervisor(m, id)
+		m.KillSupervisor(id)
 	}
 	if p := ended(s, id, "interrupted/supervisor_died [succeeded] [succeeded interrupted skipped]"); !p.CleanupFailed || anyAlive() || m.Exists("ran") {
 		t.Fatalf("%+v", p)
@@ -85,7 +79,7 @@ func TestAnyUseFindsAnOrphanedJob(t *testing.T) {
 			id := submit(s, args{"steps": steps(tracked + "touch ready; sleep 99"), "finally_steps": steps("touch cleaned")}).JobID
 			awaitFile(m, "ready")
 			kill(s)
-			killSupervisor(m, id)
+			m.KillSupervisor(id)
 			harness.Eventually(t, "the supervisor has gone", func() bool { return !supervised(m, id) })
 			use(m, idle)
 			if awaitFile(m, "cleaned"); anyAlive() {
@@ -137,7 +131,7 @@ func TestDoubtfulRecordsRunNoCleanup(t *testing.T) {
 				id := submit(s, args{"steps": steps(tracked + "touch ready; sleep 99"), "finally_steps": steps("touch ran")}).JobID
 				awaitFile(m, "ready")
 				harness.Check(t, spoil(spoolFile(m, id, file)))
-				killSupervisor(m, id)
+				m.KillSupervisor(id)
 				harness.Eventually(t, "the command is ended", func() bool { return !anyAlive() })
 				if expect(t, read(s, id), "interrupted", ""); m.Exists("ran") {
 					t.Fatal("a finally step ran")
@@ -160,7 +154,7 @@ func TestBinaryUpgradedUnderARunningServer(t *testing.T) {
 	// The new version notes each of its starts.
 	m.Write("../upgrade", "#!/bin/sh\necho \"$2\" >> '"+m.Path("starts")+"'\nexec '"+harness.Binary(t)+"' \"$@\"\n")
 	harness.Check(t, errors.Join(os.Chmod(upgrade, 0o755), os.Rename(upgrade, installed)))
-	killSupervisor(m, doomed)
+	m.KillSupervisor(doomed)
 	ended(s, doomed, "interrupted/supervisor_died [interrupted] [succeeded]")
 	newer := run(s, "touch go; echo new")
 	expect(t, newer, "succeeded", "new\n")

@@ -58,11 +58,7 @@ func told(s *harness.Server, id string, parts ...string) {
 // contains also refuses whatever could steer a terminal.
 func contains(t testing.TB, text string, parts ...string) {
 	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in:\n%s", part, text)
-		}
-	}
+	harness.Contains(t, text, parts...)
 	if strings.ContainsAny(text, "\x1b\a\u009b\u202e") {
 		t.Fatalf("a control character is in %q", text)
 	}

@@ -29,14 +29,6 @@ func starts(m *harness.Machine, name string) []string {
 	return strings.Fields(string(lines))
 }
 
-func addResource(m *harness.Machine, name, value string, flags ...string) {
-	cmd := m.Command(harness.Binary(m.T), append([]string{"resource", "add", name}, flags...)...)
-	cmd.Stdin = strings.NewReader(value)
-	if out := m.Finish(cmd); out.Exit != 0 {
-		m.T.Fatal(out.Stderr)
-	}
-}
-
 func call(s *harness.Server, name string, args harness.Args) *mcp.CallToolResult {
 	t := s.Machine.T
 	t.Helper()
@@ -99,15 +91,6 @@ func holds(t testing.TB, text string, parts ...string) {
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
 			t.Errorf("%q is not in %.1500s", part, text)
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Errorf("%q is in %.1500s", part, text)
 		}
 	}
 }

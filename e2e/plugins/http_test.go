@@ -21,7 +21,7 @@ func TestAnotherGangwayIsAPluginOverHTTP(t *testing.T) {
 	m, far := harness.NewMachine(t), harness.NewMachine(t)
 	far.Write("note.txt", "from afar")
 	front := far.Serve()
-	addResource(m, "far", far.Token("owner"))
+	m.AddResource("far", far.Token("owner"))
 	m.Configure(fmt.Sprintf("[plugins.far]\nurl = %q\nheaders.authorization = 'Bearer {{resource:far}}'\n[plugins.bare]\nurl = %[1]q", front.URL))
 	s := m.Start()
 	holds(t, says(s, "far_read_file", harness.Args{"path": "note.txt"}), "from afar")
@@ -123,7 +123,7 @@ func TestCredentialsStayWithTheirOrigin(t *testing.T) {
 		tables += fmt.Sprintf("[plugins.%s]\nurl = '%s/%[1]s?login={{resource:login}}&key=%[3]s'\nheaders.X-Login = '{{resource:login}}'\n", name, site, written)
 	}
 	m.Configure(tables)
-	addResource(m, "login", value)
+	m.AddResource("login", value)
 	s := m.Start()
 	holds(t, says(s, "mcp_run", harness.Args{"n": 1}), "x")
 	moved.Store(true)
@@ -131,7 +131,7 @@ func TestCredentialsStayWithTheirOrigin(t *testing.T) {
 	s.Fails("sse_run", nil, "unavailable/plugin_unavailable")
 	seen := m.Gangway("call", "echo_run").Stderr + s.OK("list_plugins", nil).JSON
 	holds(t, seen, "cannot use login=")
-	if lacks(t, seen, "horse", written); strays.Load() > 0 {
+	if harness.Lacks(t, seen, "horse", written); strays.Load() > 0 {
 		t.Errorf("%d requests went to another origin", strays.Load())
 	}
 }

@@ -129,7 +129,7 @@ func TestCredentialsReachThePluginAndNoCaller(t *testing.T) {
 	m.Env = append(m.Env, "OTHER="+inherited)
 	env := `env = { LOGIN = "is {{resource:login}}", API_TOKEN = "` + written + `", PLAIN = "as it is" }`
 	m.Configure(fake(m, "p", "good", env) + fake(m, "dead", "dead", env))
-	addResource(m, "login", value)
+	m.AddResource("login", value)
 	s := m.Start()
 	seen := encoded(call(s, "p_env", nil)) + encoded(s.Fails("p_fail", nil, "execution_failed/plugin_error"))
 	s.Fails("dead_echo", nil, "unavailable/plugin_unavailable")
@@ -146,9 +146,9 @@ func TestCredentialsReachThePluginAndNoCaller(t *testing.T) {
 		events = m.Gangway("events", "--json").Stdout
 		return strings.Contains(events, "plugin_unavailable")
 	})
-	lacks(t, seen+events+m.Gangway("call", "dead_echo").Stderr, value, written, inherited, "{{resource")
+	harness.Lacks(t, seen+events+m.Gangway("call", "dead_echo").Stderr, value, written, inherited, "{{resource")
 
-	addResource(m, "login", "another-value", "--replace")
+	m.AddResource("login", "another-value", "--replace")
 	if says(s, "p_echo", nil); len(starts(m, "p")) != 2 {
 		t.Errorf("a new value did not restart it: %v", starts(m, "p"))
 	}

@@ -83,7 +83,7 @@ func TestNoCallerChangesWhatAPluginIs(t *testing.T) {
 	}
 	report := m.Gangway("doctor").Stdout
 	holds(t, report, "plugin:api", "plugin:p")
-	lacks(t, report, "plugin:apart")
+	harness.Lacks(t, report, "plugin:apart")
 }
 
 func TestAProgramIsNotTakenFromWhereCallersWrite(t *testing.T) {

@@ -51,7 +51,7 @@ func TestACertificateComesByACMEAndIsKept(t *testing.T) {
 		settings.ServerName = name
 		reply, err := s.postTLS(settings, ping)
 		harness.Check(t, err)
-		contains(t, reply, `"result":{}`)
+		harness.Contains(t, reply, `"result":{}`)
 
 		stop()
 		harness.Check(t, s.Stop())

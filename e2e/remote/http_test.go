@@ -89,7 +89,7 @@ func TestHostOriginAndTokenAreChecked(t *testing.T) {
 		t.Errorf("the URL is %s", s.URL)
 	}
 	_, header := s.expect(401, write, "Authorization", "Bearer wrong", "X-Forwarded-Host", "other.example")
-	contains(t, header.Get("WWW-Authenticate"), "https://tunnel.example/.well-known/")
+	harness.Contains(t, header.Get("WWW-Authenticate"), "https://tunnel.example/.well-known/")
 	s.expect(401, "", "Authorization", "", ":method", "GET", ":path", "/sse")
 	s.expect(403, write, "Host", "other.example", "X-Forwarded-Host", "tunnel.example")
 	for _, origin := range []string{"https://other.example", "null", "http://app.example", "https://app.example:8443", "https://app.example.other.example", "http://localhost:3000"} {
@@ -105,7 +105,7 @@ func TestHostOriginAndTokenAreChecked(t *testing.T) {
 		s.expect(200, ping, "Host", host, "Origin", "https://tunnel.example")
 	}
 	_, header = s.expect(204, "", ":method", "OPTIONS", "Origin", "https://app.example", "Authorization", "")
-	contains(t, fmt.Sprint(header), "Allow-Origin:[https://app.example]", "Authorization", "Mcp-Session-Id")
+	harness.Contains(t, fmt.Sprint(header), "Allow-Origin:[https://app.example]", "Authorization", "Mcp-Session-Id")
 	s.expect(200, write, "Origin", "https://app.example")
 	s.Expect("ran", "")
 }
@@ -251,7 +251,7 @@ func TestAnEndedSessionStillAnswersItsCalls(t *testing.T) {
 		}
 	}()
 	reply, _ := s.expect(200, wait, "Mcp-Session-Id", id)
-	contains(t, reply, `"status":"running"`)
+	harness.Contains(t, reply, `"status":"running"`)
 	s.expect(404, ping, "Mcp-Session-Id", id)
 }
 
@@ -267,7 +267,7 @@ func TestShutdownAnswersWaitsAndKeepsJobs(t *testing.T) {
 			_ = front.Stop() // It is asked again below.
 		}()
 		job := m.DialAs(revision, nil, front.URL, token).OK("run_command", args{"command": untilGo, "wait_ms": 50_000})
-		contains(t, job.JSON, `"running"`)
+		harness.Contains(t, job.JSON, `"running"`)
 		harness.Check(t, front.Stop())
 		m.Write("go", "")
 		after := m.Dial(m.Serve().URL, token)
@@ -280,7 +280,7 @@ func TestShutdownAnswersWaitsAndKeepsJobs(t *testing.T) {
 func TestCurrentOnlyRefusesInitialize(t *testing.T) {
 	s := serve(t, "", "--protocol", "current")
 	text, _ := s.expect(400, initialize)
-	contains(t, text, "-32022", "--protocol any")
+	harness.Contains(t, text, "-32022", "--protocol any")
 	s.Dial(s.URL, s.token).OK("server_info", nil)
 }
 
@@ -298,7 +298,7 @@ func TestThePasswordNeverReachesAFile(t *testing.T) {
 	harness.Check(t, cmd.Start())
 	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
 	harness.Eventually(t, "it listens", func() bool { return strings.Contains(m.Read("log"), "/mcp\n") })
-	if contains(t, m.Read("log"), "rotate-password owner"); strings.Contains(m.Read("log"), "Password:") {
+	if harness.Contains(t, m.Read("log"), "rotate-password owner"); strings.Contains(m.Read("log"), "Password:") {
 		t.Error(m.Read("log"))
 	}
 }
@@ -312,7 +312,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"--tls-cert absent": "--tls-key", "--tls-cert absent --tls-key absent": "cannot be used",
 	} {
 		output := s.Gangway(append([]string{"serve"}, strings.Fields(flags)...)...)
-		if contains(t, output.Stderr, want); output.Exit != 1 {
+		if harness.Contains(t, output.Stderr, want); output.Exit != 1 {
 			t.Error(output)
 		}
 	}
@@ -336,13 +336,13 @@ func TestTheOldTransportIsOneStreamOfOneAccount(t *testing.T) {
 	}
 	endpoint := next()
 	s.expect(202, strings.Replace(initialize, "2025-11-25", "2024-11-05", 1), ":path", endpoint)
-	contains(t, next(), `"protocolVersion":"2024-11-05"`)
+	harness.Contains(t, next(), `"protocolVersion":"2024-11-05"`)
 	s.expect(400, write[:40], ":path", endpoint)
 	s.expect(401, write, ":path", endpoint, "Authorization", "")
 	s.expect(403, write, ":path", endpoint, "Origin", "https://other.example")
 	s.expect(404, write, ":path", endpoint, "Authorization", "Bearer "+s.otherOwner())
 	s.expect(202, strings.ReplaceAll(ping, ",", ",\r\n"), ":path", endpoint)
-	if contains(t, next(), `"id":1,"result":{}`); s.Exists("ran") {
+	if harness.Contains(t, next(), `"id":1,"result":{}`); s.Exists("ran") {
 		t.Error("a refused call ran")
 	}
 }

@@ -19,7 +19,7 @@ import (
 func expectURLCheck(m *harness.Machine, status, detail string, flags ...string) {
 	m.T.Helper()
 	output := m.Gangway(append([]string{"doctor", "--json"}, flags...)...)
-	contains(m.T, output.Stdout[max(0, strings.Index(output.Stdout, `"name":"url"`)):], `"name":"url","status":"`+status+`"`, detail)
+	harness.Contains(m.T, output.Stdout[max(0, strings.Index(output.Stdout, `"name":"url"`)):], `"name":"url","status":"`+status+`"`, detail)
 	if status == "fail" && output.Exit != 1 {
 		m.T.Errorf("doctor exited with %d", output.Exit)
 	}

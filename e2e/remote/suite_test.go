@@ -18,15 +18,6 @@ type args = harness.Args
 
 const untilGo = "touch started; until [ -e go ]; do sleep 0.02; done; echo done"
 
-func contains(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is not in: %.2000s", part, text)
-		}
-	}
-}
-
 func newMachine(t *testing.T) *harness.Machine {
 	m := harness.NewMachine(t)
 	// A job of a remote account is not the terminal's to cancel, so let it end.
@@ -45,11 +36,11 @@ func TestFilesGitAndResources(t *testing.T) {
 		m.Git("init")
 		m.Write(".env", "KEY=1\n")
 		s := via.Open(m, via.Revision, nil)
-		contains(t, s.InitializeResult().Instructions, "five calls")
+		harness.Contains(t, s.InitializeResult().Instructions, "five calls")
 
 		s.OK("write_file", args{"path": "café.txt", "content": "one\r\n<two>\r\n"})
 		edit := s.OK("edit_file", args{"path": "café.txt", "edits": []args{{"old_text": "one", "new_text": "uno"}}})
-		contains(t, s.OK("search_text", args{"query": "uno"}).Text, "café.txt:1:uno")
+		harness.Contains(t, s.OK("search_text", args{"query": "uno"}).Text, "café.txt:1:uno")
 		s.OK("undo_change", args{"change_id": edit.Field("change_id")})
 		m.Expect("café.txt", "one\r\n<two>\r\n")
 		commit := s.OK("git_commit", args{"message": "First", "paths": []string{"café.txt"}}).Field("commit")
@@ -61,7 +52,7 @@ func TestFilesGitAndResources(t *testing.T) {
 		harness.Check(t, err)
 		read, err := s.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: listed.Resources[len(listed.Resources)-1].URI})
 		harness.Check(t, err)
-		contains(t, read.Contents[0].Text, "one\r\n<two>\r\n")
+		harness.Contains(t, read.Contents[0].Text, "one\r\n<two>\r\n")
 
 		s.Fails("no_such_tool", nil, "not_found/unknown_tool")
 		for want, arguments := range map[string]args{
@@ -102,10 +93,10 @@ func TestARequestPastTheLimitCostsOneError(t *testing.T) {
 		}
 		if strings.HasSuffix(via.Name, "sse") {
 			// This client gives up its stream at any refused POST.
-			contains(t, err.Error(), "413")
+			harness.Contains(t, err.Error(), "413")
 			return
 		}
-		contains(t, err.Error(), "16 MiB")
+		harness.Contains(t, err.Error(), "16 MiB")
 		s.OK("server_info", nil)
 	})
 }
@@ -117,10 +108,10 @@ func TestJobsProgressAndCancellation(t *testing.T) {
 		s := via.Open(m, via.Revision, &mcp.ClientOptions{
 			ProgressNotificationHandler: func(context.Context, *mcp.ProgressNotificationClientRequest) { notices.Add(1) },
 		})
-		contains(t, s.OK("run_command", args{"command": "echo x; exit 4"}).JSON, `"exit_code":4`, `"stdout":"x\n"`)
+		harness.Contains(t, s.OK("run_command", args{"command": "echo x; exit 4"}).JSON, `"exit_code":4`, `"stdout":"x\n"`)
 		plan := args{"steps": []args{{"argv": []string{"sh", "-c", "echo once >>count"}}}, "idempotency_key": "k"}
 		s.OK("start_job", plan)
-		contains(t, s.OK("read_job", args{"job_id": s.OK("start_job", plan).Field("job_id")}).JSON, `"succeeded"`)
+		harness.Contains(t, s.OK("read_job", args{"job_id": s.OK("start_job", plan).Field("job_id")}).JSON, `"succeeded"`)
 		m.Expect("count", "once\n")
 
 		ctx, cancel := context.WithCancel(t.Context())
@@ -146,8 +137,8 @@ func TestDelegationAndForms(t *testing.T) {
 		id := s.Begin(`use AskUserQuestion '{"questions":[{"question":"Which store?","options":[{"label":"SQLite"},{"label":"Files"}]}]}'
 printf '%s\n' "$answer" >answer`, args{"worker_profile": "talker", "idempotency_key": "k"})
 		s.Ends(id, "completed")
-		contains(t, <-shown, "Which store?")
-		contains(t, s.OK("read_file", args{"workspace": id, "path": "answer"}).Text, `?":"Files"`)
+		harness.Contains(t, <-shown, "Which store?")
+		harness.Contains(t, s.OK("read_file", args{"workspace": id, "path": "answer"}).Text, `?":"Files"`)
 	})
 }
 
@@ -182,17 +173,17 @@ func TestTasksAreAViewOfJobs(t *testing.T) {
 			return
 		}
 		harness.Check(t, err)
-		contains(t, task.Status, "working")
+		harness.Contains(t, task.Status, "working")
 		unwanted := s.OK("run_command", args{"command": untilGo, "wait_ms": 0}).Field("job_id")
 		_, err = mcp.CallCustomMethod[*taskParams, *taskResult](t.Context(), s.ClientSession, "tasks/cancel", &taskParams{TaskID: unwanted})
 		harness.Check(t, err)
-		contains(t, s.OK("read_job", args{"job_id": unwanted}).JSON, `"cancelled"`)
+		harness.Contains(t, s.OK("read_job", args{"job_id": unwanted}).JSON, `"cancelled"`)
 		m.Write("go", "")
 		harness.Eventually(t, "the task completes", func() bool {
 			task, err = get()
 			harness.Check(t, err)
 			return task.Status == "completed"
 		})
-		contains(t, string(task.Result), `"stdout":"done\n"`)
+		harness.Contains(t, string(task.Result), `"stdout":"done\n"`)
 	})
 }

@@ -70,13 +70,13 @@ func TestTLSFollowsItsFiles(t *testing.T) {
 	m.Write("../key.pem", "\ufeff"+key)
 	m.Configure("[serve]\ntls_cert = 'cert.pem'\ntls_key = 'key.pem'\nslow_client_seconds = 1")
 	s := site{m.Serve(), m, m.Token("owner")}
-	contains(t, s.URL, "https://127.0.0.1:")
+	harness.Contains(t, s.URL, "https://127.0.0.1:")
 	s.expect(400, write)
 
 	// A quiet call outlasts the patience for slow clients.
 	reply, err := s.postTLS(trusting(first), strings.Replace(wait, "50000", "4000", 1))
 	harness.Check(t, err)
-	contains(t, reply, "HTTP/2.0", `"status":"running"`)
+	harness.Contains(t, reply, "HTTP/2.0", `"status":"running"`)
 
 	second, key := selfSigned(t)
 	m.Write("../cert.pem", second)

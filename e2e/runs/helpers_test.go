@@ -5,7 +5,6 @@ package runs
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -141,17 +140,4 @@ func sleepers(t testing.TB) (script string, alive func() int) {
 		}
 		return count
 	}
-}
-
-// expectNotStored searches all of Gangway's state.
-func expectNotStored(m *harness.Machine, text string) {
-	m.T.Helper()
-	harness.Check(m.T, filepath.WalkDir(m.State, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if content, _ := os.ReadFile(path); strings.Contains(string(content), text) {
-				m.T.Errorf("%s holds %s", path, text)
-			}
-		}
-		return nil
-	}))
 }

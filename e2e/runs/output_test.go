@@ -52,8 +52,8 @@ finish "It is $ANTHROPIC_API_KEY"`)
 	if !strings.Contains(log, "[resource:ANTHROPIC_API_KEY] [resource:login] in ") || !strings.Contains(log, "src/a.go") || strings.Contains(log, m.Dir) {
 		t.Fatal(log)
 	}
-	expectNotStored(m, apiKey)
-	expectNotStored(m, token)
+	m.ExpectNotStored(apiKey)
+	m.ExpectNotStored(token)
 }
 
 func TestResultsArePagedExactly(t *testing.T) {

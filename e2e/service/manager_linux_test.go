@@ -21,7 +21,7 @@ func underScript(t *testing.T) *harness.Machine {
 	t.Parallel()
 	m := inDefaultPlaces(t)
 	run := `env -i HOME="$HOME" '` + harness.Binary(t) + `' service run "$HOME/.local/state/gangway/service" >/dev/null 2>&1`
-	script(m, "../bin/systemctl", `cd "$HOME"
+	m.Script("../bin/systemctl", `cd "$HOME"
 case $3 in
 enable) test ! -e refuse ;;
 start) if [ -e slow ]; then `+run+`; else `+run+` & echo $! > pid; fi ;;

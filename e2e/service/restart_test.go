@@ -24,12 +24,6 @@ func linkedBinary(m *harness.Machine) (link string, point func(target string)) {
 	return link, point
 }
 
-func script(m *harness.Machine, name, text string) string {
-	m.Write(name, "#!/bin/sh\n"+text+"\n")
-	harness.Check(m.T, os.Chmod(m.Path(name), 0o755))
-	return m.Path(name)
-}
-
 func TestARestartKeepsJobsAndTokens(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
@@ -86,17 +80,17 @@ func TestWhatIsBrokenDoesNotTakeTheServerDown(t *testing.T) {
 	}
 	m.Write("../config.toml", "")
 	for _, text := range []string{"exit 0", "kill -9 $$", `echo '{"version":"0.0.1","ledger_version":1}'`} {
-		point(script(m, "../broken", text))
+		point(m.Script("../broken", text))
 		s.Fails("restart_server", nil, "invalid_request/new_binary")
 	}
-	point(script(m, "../broken", `echo '{"version":"9","ledger_version":999,"state_dir":"/elsewhere"}'`))
+	point(m.Script("../broken", `echo '{"version":"9","ledger_version":999,"state_dir":"/elsewhere"}'`))
 	s.Fails("restart_server", nil, "invalid_request/new_config")
 	if status := s.OK("get_restart_status", nil).Field("status"); status != "refused" {
 		t.Fatalf("a refusal is on record as %s", status)
 	}
 
 	// This one passes the check, and is then gone.
-	point(script(m, "../vanishing", `rm "$0"; exec '`+harness.Binary(t)+`' "$@"`))
+	point(m.Script("../vanishing", `rm "$0"; exec '`+harness.Binary(t)+`' "$@"`))
 	awaitRestart(m, s.OK("restart_server", nil).Field("restart_id"), "failed")
 	harness.Eventually(t, "the old program serves again", func() bool { return listening(url) })
 	point(harness.Binary(t))
@@ -110,7 +104,7 @@ func TestAFailedStartIsOnRecord(t *testing.T) {
 		m.Write("../broken.toml", "profil = 'full'")
 		binary, point := linkedBinary(m)
 		url := start(m, binary, admin...)
-		point(script(m, "../unlucky", fmt.Sprintf(`exec '%s' "$@" ${GANGWAY_RESTART:+%s}`, harness.Binary(t), flag)))
+		point(m.Script("../unlucky", fmt.Sprintf(`exec '%s' "$@" ${GANGWAY_RESTART:+%s}`, harness.Binary(t), flag)))
 		id := m.Dial(url, m.Token("owner")).OK("restart_server", nil).Field("restart_id")
 		if outcome := awaitRestart(m, id, "failed"); !strings.Contains(outcome, want) {
 			t.Fatal(outcome)

@@ -99,7 +99,7 @@ func TestSleepIsHeldOffOnlyWhileWorkRuns(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t)
 	for _, name := range []string{"systemd-inhibit", "caffeinate"} {
-		script(m, "../bin/"+name, `trap 'rm "$HOME/awake"' EXIT; trap exit TERM; touch "$HOME/awake"; for last; do :; done; "$last"`)
+		m.Script("../bin/"+name, `trap 'rm "$HOME/awake"' EXIT; trap exit TERM; touch "$HOME/awake"; for last; do :; done; "$last"`)
 	}
 	m.Env = append(m.Env, "PATH="+m.Path("../bin")+":"+os.Getenv("PATH"))
 	awake := func() bool { return m.Exists("../home/awake") }

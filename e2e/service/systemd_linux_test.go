@@ -64,7 +64,7 @@ func TestAnInstallThatCannotWorkLeavesNothing(t *testing.T) {
 	refused(t, install("connect", "https://gateway.invalid"), "not_enrolled")
 	refused(t, install("connect", "https://gateway.invalid", "--token-file", "-"), "token_file")
 	refused(t, m.Gangway("service", "start", "--json"), "no_service")
-	script(m, "../bin/systemctl", "echo 'Failed to connect to bus' >&2; exit 1")
+	m.Script("../bin/systemctl", "echo 'Failed to connect to bus' >&2; exit 1")
 	m.Env = append(m.Env, "PATH="+m.Path("../bin"))
 	refused(t, install("serve", "--listen", "127.0.0.1:0"), "Failed to connect to bus")
 	if m.Exists(unit) || m.Gangway("account", "list", "--json").Exit != 0 || strings.Contains(m.Gangway("account", "list").Stdout, "owner") {

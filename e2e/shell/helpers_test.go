@@ -46,9 +46,7 @@ func run(s *harness.Server, name, text string) result {
 
 // script saves a program, and returns its folder.
 func script(m *harness.Machine, name, body string) string {
-	m.Write(name, "#!/bin/sh\n"+body+"\n")
-	harness.Check(m.T, os.Chmod(m.Path(name), 0o755))
-	return filepath.Dir(m.Path(name))
+	return filepath.Dir(m.Script(name, body))
 }
 
 func putFirstOnPath(m *harness.Machine, folders ...string) {

@@ -74,7 +74,7 @@ func TestNothingIsExportedUnlessAskedFor(t *testing.T) {
 
 func TestSpansReachACollectorWithTheLedgersIDs(t *testing.T) {
 	m, c := harness.NewMachine(t), newCollector(t, http.StatusServiceUnavailable)
-	addResource(m, "collector", "\ufeffAuthorization: Bearer for-the-collector\r\n\r\nX-Team: a\r\n")
+	m.AddResource("collector", "\ufeffAuthorization: Bearer for-the-collector\r\n\r\nX-Team: a\r\n", "--grant", "agent")
 	m.Configure(fmt.Sprintf("[telemetry]\notlp_endpoint = %q\notlp_headers_resource = 'collector'", c.URL))
 	_, err := send(m.Start(), map[string]any{"traceparent": traceparent}, "read_file", args{"path": "private-name"})
 	harness.Check(t, err)

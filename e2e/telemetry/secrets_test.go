@@ -16,14 +16,6 @@ import (
 	"gangway/e2e/harness"
 )
 
-func addResource(m *harness.Machine, name, value string) {
-	add := m.Command(harness.Binary(m.T), "resource", "add", name, "--grant", "agent")
-	add.Stdin = strings.NewReader(value)
-	if out := m.Finish(add); out.Exit != 0 {
-		m.T.Fatalf("%+v", out)
-	}
-}
-
 func TestPlantedSecretsAreInNoEventLogOrPage(t *testing.T) {
 	// Every secret holds this, so that a part of one is found too.
 	const mark = "zq7plant"
@@ -39,7 +31,7 @@ func TestPlantedSecretsAreInNoEventLogOrPage(t *testing.T) {
 	s := m.Dial(front.URL, m.Token("owner"))
 	s.OK("list_files", nil)
 	awaitEvent(m, "--tool=list_files")
-	addResource(m, "late", registered)
+	m.AddResource("late", registered, "--grant", "agent")
 
 	for _, command := range []args{
 		{"command": `echo "$A $API_TOKEN $DEPLOY_TOKEN $B"; cat - printed; false`, "env": args{"A": private + "-plain", "API_TOKEN": mark + "-variable"},

@@ -49,7 +49,7 @@ func TestADeadSupervisorLeavesItsWaitStale(t *testing.T) {
 	m := harness.NewMachine(t).Delegating("").Talking()
 	s := m.Start(toolsets)
 	id := s.Begin(`use Bash '{"command":"make"}'`, args{"worker_profile": "talker"})
-	killSupervisor(m, s.Await(id).Run.JobID)
+	m.KillSupervisor(s.Await(id).Run.JobID)
 	await(s, 1, args{"type": "task.blocked"})
 	await(s, 2, args{"type": "lease"})
 	expect(t, story(events(s, args{"type": "approval"})), "approval.requested/waiting approval.resolved/stale")

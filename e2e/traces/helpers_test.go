@@ -5,7 +5,6 @@ package traces_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -99,10 +98,4 @@ func look(s *harness.Server) (now snapshot) {
 func crash(s *harness.Server) {
 	harness.Check(s.Machine.T, s.Process.Process.Kill())
 	_ = s.Wait()
-}
-
-func killSupervisor(m *harness.Machine, jobID string) {
-	supervisor, err := os.FindProcess(m.Supervisor(jobID))
-	harness.Check(m.T, err)
-	harness.Check(m.T, supervisor.Kill())
 }
