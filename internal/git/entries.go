@@ -93,7 +93,7 @@ func parseEntry(record string, out *bufio.Reader) (entry, error) {
 	kind, _, _ := strings.Cut(record, " ")
 	count := map[string]int{"?": 2, "1": 9, "2": 10, "u": 11}[kind]
 	fields := strings.SplitN(record, " ", count)
-	if count == 0 || len(fields) != count {
+	if count == 0 || len(fields) != count || kind != "?" && len(fields[1]) != 2 {
 		return entry{}, fmt.Errorf("unexpected line from git status: %q", record)
 	}
 	e := entry{kind: kind[0], index: '.', worktree: '?', file: fields[count-1]}

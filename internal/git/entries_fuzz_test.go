@@ -9,6 +9,7 @@ import (
 func FuzzStatusKeepsEveryName(f *testing.F) {
 	f.Add("a b\né", "1 .M N... 100644 100644 100644 a b c")
 	f.Add("# branch.head x", "u UU N... 1 2 3 4 a b c d")
+	f.Add("a", "1        ")
 	f.Fuzz(func(t *testing.T, name, record string) {
 		if strings.Contains(name, "\x00") {
 			return
