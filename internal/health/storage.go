@@ -53,7 +53,12 @@ func (e examination) state(context.Context) []Check {
 }
 
 func (e examination) ledger(ctx context.Context) []Check {
-	if err := e.Ledger.Check(ctx); err != nil {
+	err := e.Ledger.Check(ctx)
+	// It takes too long for a call, during which no other could use the ledger.
+	if err == nil && e.terminal {
+		err = e.Ledger.Verify(ctx)
+	}
+	if err != nil {
 		remedy := map[string]string{
 			"ledger_unavailable": "Let this user write the state directory and " + store.FileName + ", or choose another with --state-dir.",
 			"ledger_busy":        "End the program that holds " + store.FileName + " open for writing.",

@@ -21,6 +21,9 @@ import (
 // FileName is the ledger's name in the state directory.
 const FileName = "ledger.sqlite"
 
+// MarkName is an empty file beside the ledger, which says that the ledger has had content.
+const MarkName = "ledger.made"
+
 // ErrNotFound is returned for a row that is not there.
 var ErrNotFound = errors.New("no such ledger entry")
 
@@ -48,11 +51,21 @@ func (l *Ledger) Close() error {
 	return errors.Join(l.lookup.close(), db.Close())
 }
 
+// InUse reports whether another process has a ledger open that this one has just
+// closed. The last to close it removes its log.
+func InUse(stateDir string) bool {
+	_, err := os.Lstat(filepath.Join(stateDir, FileName+"-wal"))
+	return err == nil
+}
+
 func (l *Ledger) open(ctx context.Context) (*sql.DB, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.db != nil {
 		return l.db, nil
+	}
+	if err := l.checkNotEmptied(); err != nil {
+		return nil, err
 	}
 	if err := createPrivate(filepath.Join(l.dir, FileName)); err != nil {
 		return nil, err
@@ -67,8 +80,23 @@ func (l *Ledger) open(ctx context.Context) (*sql.DB, error) {
 	if err := migrate(ctx, db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	_ = createPrivate(filepath.Join(l.dir, MarkName)) // The next process tries again.
 	l.db = db
 	return db, nil
+}
+
+// checkNotEmptied tells a ledger that lost its content from a new one, which SQLite cannot.
+func (l *Ledger) checkNotEmptied() error {
+	mark := filepath.Join(l.dir, MarkName)
+	if _, err := os.Lstat(mark); err == nil {
+		switch info, err := os.Stat(filepath.Join(l.dir, FileName)); {
+		case errors.Is(err, os.ErrNotExist):
+			_ = os.Remove(mark) // The ledger was moved aside. Whatever fails here stops the making of the next too.
+		case err == nil && info.Size() == 0:
+			return damaged(errors.New("ledger: the file is empty"))
+		}
+	}
+	return nil
 }
 
 func (l *Ledger) address() string {
@@ -166,10 +194,26 @@ func (l *Ledger) Check(ctx context.Context) error {
 	return l.write(ctx, survivesCrash, func(*sql.Tx) error { return nil })
 }
 
+// Verify reads every page, as damage shows only to a query that reaches it.
+func (l *Ledger) Verify(ctx context.Context) error {
+	return l.read(ctx, func(db *sql.DB) error {
+		var verdict string
+		if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil || verdict == "ok" {
+			return err
+		}
+		return damaged(fmt.Errorf("ledger: %s", verdict))
+	})
+}
+
 func tooNew(version int) error {
 	return fault.New(fault.Unavailable, "ledger_too_new",
 		"A newer Gangway has upgraded the ledger to version %d. This one knows version %d, so it will not write.", version, Version()).
 		WithHint("Ask the owner to upgrade Gangway and restart this server. Reading files still works.").WithRetry(false)
+}
+
+func damaged(cause error) error {
+	return fault.New(fault.IntegrityError, "ledger_damaged", "The ledger is damaged.").
+		WithHint("Ask the owner to stop Gangway and restore %s in the state directory, or to move it aside with its -wal and -shm files.", FileName).WithCause(cause)
 }
 
 // Explain codes a failure to use the ledger or its directory.
@@ -188,8 +232,7 @@ func Explain(err error) error {
 		return fault.New(fault.Unavailable, "ledger_busy", "Another process is holding the ledger.").
 			WithHint("Send the call again.").WithCause(cause)
 	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB):
-		return fault.New(fault.IntegrityError, "ledger_damaged", "The ledger is damaged.").
-			WithHint("Ask the owner to restore %s in the state directory, or to move it aside.", FileName).WithCause(cause)
+		return damaged(cause)
 	}
 	return fault.New(fault.Unavailable, "ledger_unavailable", "The ledger in Gangway's state directory cannot be used.").
 		WithHint("Ask the owner to run `gangway doctor`; the directory may be read-only or full.").WithRetry(false).WithCause(cause)
