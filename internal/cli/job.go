@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +15,7 @@ import (
 	"gangway/internal/app"
 	"gangway/internal/fault"
 	"gangway/internal/job"
+	"gangway/internal/jsontext"
 	"gangway/internal/tool"
 )
 
@@ -84,7 +83,7 @@ func (s *shared) submitJob() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := checkSyntax(plan); err != nil {
+			if err := checkSyntax(strings.Join(args, ""), plan); err != nil {
 				return err
 			}
 			s.Toolsets = []string{string(tool.Jobs)}
@@ -133,14 +132,16 @@ func readPlan(name string, stdin io.Reader) ([]byte, error) {
 }
 
 // checkSyntax names the line, which start_job's own refusal cannot.
-func checkSyntax(plan []byte) error {
-	wrong, found := errors.AsType[*json.SyntaxError](json.Unmarshal(plan, new(json.RawMessage)))
-	if !found {
+func checkSyntax(name string, plan []byte) error {
+	wrong := jsontext.Check(string(plan))
+	if wrong == nil {
 		return nil
 	}
-	line := 1 + bytes.Count(plan[:max(0, wrong.Offset-1)], []byte("\n"))
-	return fault.New(fault.InvalidRequest, "invalid_json", "Line %d of the plan is not valid JSON: %v.", line, wrong).
-		WithHint(`Write one object such as {"steps":[{"command":"make"}]}, with no comments or trailing commas.`).WithLines(line)
+	if name == "" || name == "-" {
+		name = "the plan"
+	}
+	return fault.New(fault.InvalidRequest, "invalid_json", "Line %d of %s is not valid JSON: %s.", wrong.Line, name, wrong.Problem).
+		WithHint(`Write one object such as {"steps":[{"command":"make"}]}, with no comments or trailing commas.`).WithLines(wrong.Line)
 }
 
 func (s *shared) listJobs() *cobra.Command {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"gangway/internal/charset"
 	"gangway/internal/policy"
 	"gangway/internal/workspace"
 )
@@ -100,6 +101,10 @@ func (d *document) checkValues() error {
 		if err != nil && first == nil {
 			first = d.errorAt(key, "%s: %v", strings.Join(key, "."), err)
 		}
+	}
+	for _, key := range d.keys {
+		prose := slices.Contains([]string{"instructions", "description"}, key.parts[len(key.parts)-1])
+		check(require(prose || !key.lostBackslash, charset.BackslashAdvice), key.parts...)
 	}
 	check(checkProfile(d.Profile), "profile")
 	check(checkProtocol(d.Protocol), "protocol")

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"gangway/internal/charset"
 	"gangway/internal/fault"
 	"gangway/internal/tomltext"
 )
@@ -164,6 +165,9 @@ func (d *document) decode(file io.Reader, target any) error {
 		return invalid("The configuration cannot be read: %v.", err).WithHint("Check the file's permissions.")
 	case len(text) > maxFileBytes:
 		return invalid("%s is larger than 1 MiB.", d.path).WithHint("Check that it is the right file.")
+	}
+	if line, problem := charset.Fault(string(text)); line > 0 {
+		return invalid("%s:%d: %s.", d.path, line, problem).WithHint("Choose the encoding UTF-8 in your editor.")
 	}
 	if err := tomltext.Unmarshal(text, target); err != nil {
 		return syntaxError(d.path, text, err)

@@ -5,12 +5,16 @@ import (
 	"slices"
 
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"gangway/internal/charset"
 )
 
 // keyPlace is a key, with the tables above it, and the line that it is on.
 type keyPlace struct {
 	parts []string
 	line  int
+	// lostBackslash says that its value holds a path which was misread.
+	lostBackslash bool
 }
 
 // keyScanner counts lines as it goes, since keys come in the order of the text.
@@ -45,7 +49,7 @@ func (s *keyScanner) add(table []string, node *unstable.Node) []string {
 			s.offset = start
 		}
 	}
-	s.places = append(s.places, keyPlace{parts, s.line})
+	s.places = append(s.places, keyPlace{parts, s.line, node.Kind == unstable.KeyValue && lostBackslash(node.Value())})
 	if node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable {
 		for member := node.Value().Children(); member.Next(); {
 			if member.Node().Kind == unstable.KeyValue {
@@ -54,6 +58,15 @@ func (s *keyScanner) add(table []string, node *unstable.Node) []string {
 		}
 	}
 	return parts
+}
+
+func lostBackslash(value *unstable.Node) bool {
+	for item := value.Children(); value.Kind == unstable.Array && item.Next(); {
+		if lostBackslash(item.Node()) {
+			return true
+		}
+	}
+	return value.Kind == unstable.String && charset.LostBackslash(string(value.Data))
 }
 
 // workspaceOrder lists the aliases as the file does, because the first is the default.

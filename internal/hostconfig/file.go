@@ -91,8 +91,9 @@ func (f *file) entry() (entry *Entry, extras []string, err error) {
 	if again, err := stored.Encode(f.text); err != nil || !bytes.Equal(again, f.content) {
 		return nil, nil, f.malformed(fmt.Errorf("it is not valid %s", stored.Name))
 	}
-	if strings.ContainsRune(f.text, 0) {
-		return nil, nil, f.malformed(errors.New("it holds NUL bytes, so it is damaged, or is UTF-16 without a byte order mark; save it as UTF-8"))
+	// Other foreign bytes pass through an edit unharmed.
+	if line, problem := charset.Fault(strings.ToValidUTF8(f.text, "?")); line > 0 {
+		return nil, nil, f.malformed(fmt.Errorf("line %d: %s", line, problem))
 	}
 	if f.decoded, err = f.host.format.decode(f.text, f.path); err != nil {
 		return nil, nil, f.malformed(err)

@@ -29,6 +29,8 @@ func parseJSON(text string) (hujson.Value, string, error) {
 		problem, _, cut := strings.Cut(strings.TrimPrefix(err.Error(), "hujson: "), "invalid literal")
 		if cut {
 			problem += "a value is not JSON (text needs straight double quotes, and each backslash doubled)"
+		} else if strings.ContainsAny(problem, "“”‘’") {
+			problem += "; use straight double quotes"
 		}
 		return root, text, errors.New(problem)
 	}

@@ -28,6 +28,9 @@ func (tomlFormat) decode(text string, _ []string) (table, error) {
 				problem = fmt.Sprintf("unexpected %+q; outside a string, use plain spaces and straight quotes", r)
 			}
 		}
+		if strings.Contains(problem, "escape") {
+			problem += "; write a Windows path in single quotes"
+		}
 		err = fmt.Errorf("line %d, column %d: %s", line, column, problem)
 	}
 	return decoded, err

@@ -6,17 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"gangway/internal/charset"
 	"gangway/internal/fault"
+	"gangway/internal/jsontext"
 )
 
 const (
@@ -47,7 +46,8 @@ type Rulebook struct {
 	owners  []Rule
 }
 
-func newRulebook(stateDir string) *Rulebook {
+// NewRulebook reads nothing yet.
+func NewRulebook(stateDir string) *Rulebook {
 	return &Rulebook{Path: filepath.Join(stateDir, rulesName), builtIn: sync.OnceValue(builtInRules)}
 }
 
@@ -112,23 +112,12 @@ func decodeRules(content []byte) ([]Rule, error) {
 	if err != nil || strings.TrimSpace(text) == "" {
 		return nil, err
 	}
-	if !utf8.ValidString(text) {
-		return nil, errors.New("it is not saved as UTF-8")
-	}
 	var file rulesFile
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&file)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d: %w", 1+strings.Count(text[:min(int(syntax.Offset), len(text))], "\n"), err)
-	}
-	switch _, end := decoder.Token(); {
+	switch err = jsontext.Decode(text, &file); {
 	case file.Version > rulesVersion:
 		return nil, fmt.Errorf("it has version %d, which needs a newer Gangway", file.Version)
 	case err != nil:
 		return nil, err
-	case !errors.Is(end, io.EOF):
-		return nil, errors.New("something follows the closing brace")
 	case file.Version != rulesVersion:
 		return nil, fmt.Errorf("version must be %d", rulesVersion)
 	}

@@ -50,7 +50,7 @@ type Set struct {
 // for them in the background, because a folder on PATH may be a slow mount.
 func New(stateDir string, workspaces []workspace.Spec) *Set {
 	env := os.Environ()
-	s := &Set{Rules: newRulebook(stateDir), system: runtime.GOOS}
+	s := &Set{Rules: NewRulebook(stateDir), system: runtime.GOOS}
 	s.paths = sync.OnceValue(func() map[string]string { return locate(s.system, env, trustedOutside(workspaces)) })
 	go s.paths()
 	return s

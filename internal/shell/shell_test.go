@@ -18,7 +18,7 @@ func pretend(t *testing.T, system string) *Set {
 	for _, name := range allShells() {
 		paths[string(name)] = os.Args[0]
 	}
-	return &Set{Rules: newRulebook(t.TempDir()), system: system, paths: func() map[string]string { return paths }}
+	return &Set{Rules: NewRulebook(t.TempDir()), system: system, paths: func() map[string]string { return paths }}
 }
 
 // finding is the fatal code, or else the warnings.

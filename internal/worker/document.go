@@ -54,24 +54,51 @@ func parse(path string) (*yaml.Node, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if line, problem := charset.Fault(text); line > 0 {
+		return nil, fmt.Errorf("line %d: %s", line, problem)
+	}
 	// YAML does not have all of JSON's escapes.
 	var fromJSON any
 	if json.Unmarshal([]byte(text), &fromJSON) == nil {
-		top := &yaml.Node{}
-		return top, top.Encode(fromJSON)
+		var top, placed yaml.Node
+		err := top.Encode(fromJSON)
+		if yaml.Unmarshal([]byte(text), &placed) == nil && len(placed.Content) > 0 {
+			copyLines(&top, placed.Content[0])
+		}
+		return &top, err
 	}
 	var file, second yaml.Node
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	if err := decoder.Decode(&file); errors.Is(err, io.EOF) {
 		return nil, errors.New("is empty")
 	} else if err != nil {
-		return nil, fmt.Errorf("is not YAML or JSON in UTF-8: %s (look for tabs, no-break spaces, // comments and a code fence)",
+		return nil, fmt.Errorf("is not YAML or JSON in UTF-8: %s (look for tabs, no-break spaces, a backslash in double quotes, // comments and a code fence)",
 			strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
 		return nil, errors.New("goes on after its first YAML document")
 	}
 	return file.Content[0], nil
+}
+
+// copyLines gives the nodes of a JSON file the lines and quotes that YAML finds.
+func copyLines(to, from *yaml.Node) {
+	to.Line, to.Style = from.Line, from.Style
+	if to.Kind != yaml.MappingNode {
+		for i := range min(len(to.Content), len(from.Content)) {
+			copyLines(to.Content[i], from.Content[i])
+		}
+		return
+	}
+	placed := map[string][]*yaml.Node{}
+	for pair := range slices.Chunk(from.Content, 2) {
+		placed[pair[0].Value] = pair
+	}
+	for pair := range slices.Chunk(to.Content, 2) {
+		for i, node := range placed[pair[0].Value] {
+			copyLines(pair[i], node)
+		}
+	}
 }
 
 func readText(path string) (string, error) {
@@ -171,10 +198,21 @@ func (v value) text() string {
 		v.blame("must be text; put it in quotes")
 	case strings.ContainsRune(v.node.Value, 0):
 		v.blame("holds a NUL character")
+	case v.name == "name" || strings.HasSuffix(v.name, ".description"):
+		return v.node.Value
+	case v.node.Style == 0 && inCurlyQuotes(v.node.Value):
+		v.blame("is in curly quotes, which YAML takes for part of the text; use straight quotes")
+	case v.node.Style == yaml.DoubleQuotedStyle && charset.LostBackslash(v.node.Value):
+		v.blame("%s", charset.BackslashAdvice)
 	default:
 		return v.node.Value
 	}
 	return ""
+}
+
+func inCurlyQuotes(text string) bool {
+	const quotes = "“”„‘’"
+	return strings.TrimLeft(text, quotes) != text && strings.TrimRight(text, quotes) != text
 }
 
 // word is text that is not empty if it is given.
