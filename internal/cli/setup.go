@@ -237,13 +237,15 @@ func (s *setup) finish(out io.Writer, plan *hostconfig.Plan, failure error) erro
 }
 
 // agrees asks, if there is a person to ask.
-func agrees(cmd *cobra.Command) bool {
+func agrees(cmd *cobra.Command) bool { return confirms(cmd, "Apply it?") }
+
+func confirms(cmd *cobra.Command, question string) bool {
 	for _, stream := range []*os.File{os.Stdin, os.Stdout} {
 		if info, err := stream.Stat(); err != nil || info.Mode()&os.ModeCharDevice == 0 {
 			return false
 		}
 	}
-	fmt.Fprint(cmd.OutOrStdout(), "Apply it? [y/N] ")
+	fmt.Fprint(cmd.OutOrStdout(), question, " [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No answer is a no.

@@ -77,6 +77,17 @@ func (p places) reserved() []string {
 	return dirs
 }
 
+// Environments lists the values of --env that have state in the default place.
+func Environments() (envs []string) {
+	siblings, _ := os.ReadDir(filepath.Dir(findPlaces("").stateDir)) // With no base folder there are none.
+	for _, sibling := range siblings {
+		if env, named := strings.CutPrefix(sibling.Name(), folderName+"-"); named && !strings.HasSuffix(env, ".work") {
+			envs = append(envs, env)
+		}
+	}
+	return envs
+}
+
 // absolute expands ~, which a host's JSON passes on unexpanded, and resolves
 // a relative path from base, or else the current directory. Empty stays empty.
 func (p places) absolute(path, base string) string {

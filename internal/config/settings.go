@@ -47,6 +47,8 @@ type Settings struct {
 	// Home is the user's home directory, or empty if there is none.
 	Home       string
 	Workspaces []workspace.Spec
+	// WorkspaceOrder lists the file's aliases, whatever is on offer.
+	WorkspaceOrder []string
 	// DefaultWorkspace is the folder that was chosen because nothing named one.
 	DefaultWorkspace string
 	// NoWorkspace says why there is none on offer. Commands that serve tools
@@ -101,6 +103,7 @@ func Load(flags Flags) (*Settings, error) {
 	settings.Plugins = doc.plugins(places)
 	settings.Approval = doc.Approval
 	settings.Chat = doc.Chat
+	settings.WorkspaceOrder = doc.workspaceOrder()
 	settings.Service = doc.service(places)
 	settings.takeRole(flags, doc)
 	settings.StateDir = cmp.Or(
