@@ -77,9 +77,10 @@ deny = ["secrets/**", "token=*"]
 [workspaces.apple]
 path = "../../src/apple"
 
-[commands.deploy]
+[commands.deny]
 argv = ["deploy", "--api-key", "hush-flag", "--password=hush-joined", "DB_LOGIN=hush-assigned", "-H", "X-Team: hush-header", "` + hexToken + `",
-  "postgres://me:hush-url@db.invalid/x", "--max-tokens", "4000", "claude-sonnet-4-5-20250929", '--out=HOME/out', '{"apiKey":"hush-json"}']
+  "postgres://me:a/?hush-url@db.invalid/x", "-phush1", "http://a.invalid:80/@b",
+  "--max-tokens", "4000", "claude-sonnet-4-5-20250929", '--out=HOME/out', '{"apiKey":"hush-json"}']
 
 [sandbox]
 env = ["CI", "RUST_LOG=info", "NPM=hush-sandbox"]
@@ -139,7 +140,7 @@ func TestSettingsMoveWithoutTheirSecrets(t *testing.T) {
 		}
 	}
 	expectAll(t, report, "config.plugins.far.headers.Authorization: Run: gangway resource add plugin-far-authorization",
-		"config.commands.deploy.argv: Write it in place of LEFT-OUT", "Set VENDOR_KEY in the environment")
+		"config.commands.deny.argv: Write it in place of LEFT-OUT", "Set VENDOR_KEY in the environment", "gangway resource add mine")
 	expectAll(t, refused(from, "export"), "already exists")
 
 	to := newMachine(t)
@@ -152,12 +153,12 @@ func TestSettingsMoveWithoutTheirSecrets(t *testing.T) {
 	shown := ok(to, "import", file, "--yes")
 	runs, rest, _ := strings.Cut(shown, "May widen")
 	widens, rest, _ := strings.Cut(rest, "Other changes")
-	expectAll(t, runs, `config.plugins.local.command = ["node",`, "config.commands.deploy.argv", "worker.sh")
+	expectAll(t, runs, `config.plugins.local.command = ["node",`, "config.commands.deny.argv", "worker.sh")
 	expectAll(t, widens, `+ config.profile = "full"`, "config.plugins.far.url", "config.workspaces.apple.path", `pass_env = "VENDOR_KEY"`)
 	expectAll(t, rest, "config.workspaces.zebra.deny", "not on this machine", filepath.Join(to.Home, "bin", "server.js"), "Imported.")
 
 	written := to.Read(configFile)
-	expectAll(t, written, "Réponds en français", "token=*", "4000", "claude-sonnet-4-5-20250929", "--out="+to.Home+"/out", "RUST_LOG=info", "'debug'",
+	expectAll(t, written, "Réponds en français", "token=*", "a.invalid:80/@b", "4000", "claude-sonnet-4-5-20250929", "--out="+to.Home+"/out", "RUST_LOG=info", "'debug'",
 		"{{resource:mine}}", "Bearer {{resource:plugin-far-authorization}}", "&lang=fr", "text/plain", to.Home+"/src/apple")
 	if strings.Index(written, "zebra") > strings.Index(written, "apple") {
 		t.Errorf("the default workspace changed:\n%s", written)

@@ -10,6 +10,7 @@ import (
 	"gangway/internal/charset"
 	"gangway/internal/config"
 	"gangway/internal/fault"
+	"gangway/internal/job"
 	"gangway/internal/jsontext"
 	"gangway/internal/platform/smallfile"
 	"gangway/internal/plugin/httpapi"
@@ -24,7 +25,25 @@ func Export(settings *config.Settings) (*Bundle, error) {
 	if err := check(settings); err != nil {
 		return nil, err
 	}
-	return gather(settings)
+	b, err := gather(settings)
+	if err == nil {
+		b.listResources()
+	}
+	return b, err
+}
+
+// listResources adds those that the owner had named already.
+func (b *Bundle) listResources() {
+	rewrite(key{inConfig}, b.Config, func(k key, _, text string) string {
+		names := job.ResourcesIn(text)
+		if k.under("config.telemetry.otlp_headers_resource") && text != "" {
+			names = []string{text}
+		}
+		for _, name := range names {
+			b.omit(k, addResource, name)
+		}
+		return text
+	})
 }
 
 // check reads all that the configuration names, as a server would.

@@ -108,7 +108,7 @@ func compare(old, next *Bundle) []Change {
 // effect takes a new value for a widening unless it is known not to be, so that a later key is not missed.
 func (f fact) effect(removed bool) Effect {
 	k := f.key
-	limits := k.under("config.*.deny", "config.workspaces.*.deny", "config.approval.remote") ||
+	limits := k.under("config.secrets.deny", "config.protected.deny", "config.workspaces.*.deny", "config.approval.remote") ||
 		f.value == "true" && k.under("config.workspaces.*.read_only", "config.sandbox.required", "worker_profiles.profiles.*.read_only") ||
 		f.value == "false" && k.under("config.sandbox.network", "worker_profiles.builtins")
 	switch last := k[len(k)-1]; {
@@ -119,7 +119,8 @@ func (f fact) effect(removed bool) Effect {
 	case removed, limits:
 		return Other
 	case k.isArgv(), k.under("config.browser.executable", "config.commands.*.cwd", "config.plugins.*.cwd", "config.plugins.*.env", "known_issues.rules",
-		"worker_profiles.profiles.*.adapter", "worker_profiles.profiles.*.command", "worker_profiles.profiles.*.env", "manifests.*.command"):
+		"worker_profiles.profiles.*.adapter", "worker_profiles.profiles.*.command", "worker_profiles.profiles.*.env",
+		"manifests.*.command", "manifests.*.working_directory", "manifests.*.prompt.argument"):
 		return Runs
 	case k.under(inDefinitions) && !k.under("*.*.url", "*.*.headers", "*.*.tools.*.request", "*.*.tools.*.read_only"),
 		k.under(inManifests, "default_workspace", "known_issues.version", "config.undo", "config.jobs", "config.log_level", "config.protocol", "worker_profiles.schema"),

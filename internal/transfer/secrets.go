@@ -22,9 +22,9 @@ const gap = "LEFT-OUT"
 type scrubber struct {
 	*Bundle
 	// known are the values to look for where nothing marks them.
-	known                      []mask.Secret
-	resources                  map[string]bool
-	address, word, placeholder *regexp.Regexp
+	known                              []mask.Secret
+	resources                          map[string]bool
+	address, word, joined, placeholder *regexp.Regexp
 }
 
 func (b *Bundle) leaveSecretsOut(resources []mask.Secret) {
@@ -32,6 +32,7 @@ func (b *Bundle) leaveSecretsOut(resources []mask.Secret) {
 		Bundle: b, resources: map[string]bool{},
 		address:     regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"'<>]+`),
 		word:        regexp.MustCompile(`[A-Za-z0-9_+-]{16,}`),
+		joined:      regexp.MustCompile(`(?:^|\s)-p[^\s;]{4,}`),
 		placeholder: regexp.MustCompile(`\{\{resource:[\w.-]+\}\}|\{[A-Za-z_][\w-]*\}`),
 	}
 	for _, resource := range resources {
@@ -57,9 +58,9 @@ func (s *scrubber) remember(value string) {
 	}
 }
 
-func (s *scrubber) omit(k key, format string, args ...any) {
-	if omission := (Omission{k.String(), fmt.Sprintf(format, args...)}); !slices.Contains(s.LeftOut, omission) {
-		s.LeftOut = append(s.LeftOut, omission)
+func (b *Bundle) omit(k key, format string, args ...any) {
+	if omission := (Omission{k.String(), fmt.Sprintf(format, args...)}); !slices.Contains(b.LeftOut, omission) {
+		b.LeftOut = append(b.LeftOut, omission)
 	}
 }
 
@@ -77,11 +78,14 @@ func (s *scrubber) resource(k key) string {
 		name = fmt.Sprint(base, "-", n)
 	}
 	s.resources[name] = true
-	s.omit(k, "Run: gangway resource add %s", name)
+	s.omit(k, addResource, name)
 	return "{{resource:" + name + "}}"
 }
 
-const exportVariable = "Set %s in the environment that starts Gangway."
+const (
+	addResource    = "Run: gangway resource add %s"
+	exportVariable = "Set %s in the environment that starts Gangway."
+)
 
 // passOn moves a worker's secret variables from env to pass_env.
 func (s *scrubber) passOn(id string, profile table) {
@@ -196,6 +200,13 @@ func (s *scrubber) argument(previous, word string, fill func() string) string {
 		}
 		return word
 	}
+	// MySQL's clients take a password as -pTEXT. Flags that start so have no digit, and ports no letter.
+	word = s.joined.ReplaceAllStringFunc(word, func(match string) string {
+		if space, rest, _ := strings.Cut(match, "-p"); strings.ContainsFunc(rest, unicode.IsDigit) && strings.ContainsFunc(rest, unicode.IsLetter) && !strings.Contains(rest, "=") {
+			return space + "-p" + fill()
+		}
+		return match
+	})
 	return s.randomWords(s.prose(word, fill), fill)
 }
 
@@ -213,10 +224,10 @@ func (s *scrubber) prose(text string, fill func() string) string {
 func (s *scrubber) addresses(text string, fill func() string) string {
 	return s.address.ReplaceAllStringFunc(text, func(address string) string {
 		scheme, rest, _ := strings.Cut(address, "://")
-		rest, query, asks := strings.Cut(rest, "?")
-		if at := strings.LastIndexByte(rest, '@'); at >= 0 && (strings.Contains(rest[:at], ":") || looksRandom(rest[:at])) && !strings.Contains(rest[:at], "/") {
+		if at := strings.LastIndexByte(rest, '@'); at >= 0 && isLogin(rest[:at]) {
 			rest = fill() + rest[at:]
 		}
+		rest, query, asks := strings.Cut(rest, "?")
 		segments, fields := strings.Split(rest, "/"), strings.Split(query, "&")
 		for i, segment := range segments {
 			if i > 0 && !s.isTemplate(segment) && (looksRandom(segment) || mask.Shapes(segment) != segment) {
@@ -235,6 +246,14 @@ func (s *scrubber) addresses(text string, fill func() string) string {
 		}
 		return address + "?" + strings.Join(fields, "&")
 	})
+}
+
+// isLogin tells what precedes an address's @ from a host and a path. People leave / and ? in passwords unescaped.
+func isLogin(text string) bool {
+	user, password, paired := strings.Cut(text, ":")
+	afterPort := strings.TrimLeft(password, "0123456789")
+	isPort := afterPort != password && strings.IndexAny(afterPort, "/?") == 0
+	return !strings.ContainsAny(user, "/?[") && (paired && !isPort || looksRandom(user))
 }
 
 func (s *scrubber) randomWords(text string, fill func() string) string {
