@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"unicode/utf8"
+	"unsafe"
 
 	"golang.org/x/text/encoding"
 
@@ -49,7 +50,8 @@ func (t text) read(ctx context.Context, request Request) (Piece, error) {
 	if !clean {
 		page = t.cut(raw, from, request)
 	}
-	piece := Piece{Text: string(page.text)}
+	// Nothing else holds these bytes, and a copy of a large page costs more than reading it.
+	piece := Piece{Text: unsafe.String(unsafe.SliceData(page.text), len(page.text))}
 	if t.set.Name != "utf-8" {
 		piece.Encoding = t.set.Name
 	}

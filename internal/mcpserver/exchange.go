@@ -11,7 +11,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/fault"
-	"gangway/internal/tool"
 )
 
 const (
@@ -50,6 +49,8 @@ type pendingRequest struct {
 	size      int
 	group     *batch
 	withdrawn bool
+	// result, if set, is what the SDK's reply stands in for.
+	result *CallResult
 }
 
 // batch gathers replies that must leave as one array. The exchange's mutex guards it.
@@ -176,22 +177,15 @@ func (e *exchange) send(message jsonrpc.Message) error {
 		e.deliver(nil, request.group)
 		return nil
 	}
+	if response, _ := message.(*jsonrpc.Response); request.result != nil && response.Error == nil {
+		if e.sendResult(response.ID, request.result) == nil {
+			return nil
+		}
+		message = &jsonrpc.Response{ID: response.ID, Error: &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "the result is not valid JSON"}}
+	}
 	encoded, err := encodeMessage(message)
 	e.deliver(encoded, request.group)
 	return err
-}
-
-// encodeMessage frames a result as it is. The SDK has just encoded that, and
-// would scan and copy all of it again, byte by byte.
-func encodeMessage(message jsonrpc.Message) ([]byte, error) {
-	response, _ := message.(*jsonrpc.Response)
-	if response == nil || response.Error != nil || len(response.Result) == 0 {
-		return jsonrpc.EncodeMessage(message)
-	}
-	id, err := tool.Encode(response.ID.Raw())
-	framed := slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"result":`), response.Result, []byte("}\n"))
-	// The line's end stays behind as spare capacity, so that adding it copies nothing.
-	return framed[:len(framed)-1], err
 }
 
 // deliver writes a message, or adds it to its batch and writes that once it is whole.

@@ -51,7 +51,7 @@ func serveStream(ctx context.Context, options Options, request dispatch.Request,
 	request.Throttle, request.Disconnected = conn.waitForRoom, disconnected
 	h := &handler{Options: options, connected: disconnected, request: request}
 	server := options.newServer("", func(mcp.Request) *handler { return h })
-	server.AddReceivingMiddleware(conn.counting, endingWith(ctx))
+	server.AddReceivingMiddleware(conn.keepingResults, conn.counting, endingWith(ctx))
 	options.announceChanges(disconnected, server)
 	session, err := server.Connect(context.WithoutCancel(ctx), conn, nil)
 	if err != nil {

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -85,6 +86,23 @@ func TestAPanicCostsOneError(t *testing.T) {
 		h.expect(`"code":-32603`)
 		h.send(call(21, "works"))
 		h.expect("fine")
+	})
+}
+
+func TestAKeptResultIsAnnotatedAndABadOneIsAnswered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		bad := tool.Foreign(tool.Spec{Name: "bad", Toolset: tool.Always, Effect: policy.Read}, nil, func(json.RawMessage) (tool.Handler, error) {
+			return func(context.Context, *tool.Call) (tool.Result, error) {
+				return tool.Result{Facts: json.RawMessage("{"), Structured: true}, nil
+			}, nil
+		})
+		h := serve(t, bad, textTool("works", tool.Work, func(context.Context) string { return "fine" }))
+		h.send(call(1, "bad"))
+		h.expect(`"id":1,"error":{"code":-32603`)
+		for _, part := range []string{`"id":2,"result":{"_meta":{"io.modelcontextprotocol/serverInfo"`, `"text":"fine"`, `"resultType":"complete"`} {
+			h.send(call(2, "works"))
+			h.expect(part)
+		}
 	})
 }
 
