@@ -102,7 +102,8 @@ func (l *Ledger) checkNotEmptied() error {
 func (l *Ledger) address() string {
 	file := filepath.Join(l.dir, FileName)
 	name := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(file), "/"),
+		// The driver hands the path to the system as it is, so file:///C:/ would not do on Windows.
+		Scheme: "file", Opaque: url.PathEscape(file),
 		RawQuery: "_txlock=immediate&_pragma=busy_timeout(15000)&_pragma=foreign_keys(on)&_pragma=journal_size_limit(8388608)" +
 			// Or others could read the write-ahead log. SQLite takes no + for a space.
 			"&modeof=" + strings.ReplaceAll(url.QueryEscape(file), "+", "%20"),
