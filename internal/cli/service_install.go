@@ -46,14 +46,11 @@ func (u *unattended) install(args []string) error {
 	if err != nil {
 		return err
 	}
-	s, err := findService(u.flags.Env)
+	s, err := daemon.FindService(u.flags.Env)
 	if err != nil {
 		return err
 	}
-	if s.registered && s.definition != nil && s.definition.System != definition.System {
-		return fault.New(fault.Conflict, "other_scope", "The service is installed as %s.", s.entry.File).WithHint("Uninstall it first.")
-	}
-	if err := s.locate(definition.System); err != nil {
+	if err := s.Choose(definition.System); err != nil {
 		return err
 	}
 	binary, err := hostconfig.OwnPath()
@@ -63,39 +60,19 @@ func (u *unattended) install(args []string) error {
 	if hostconfig.IsTemporary(binary) {
 		return fault.New(fault.InvalidRequest, "own_path", "This is a temporary binary from go run.").WithHint("Install it with go install first.")
 	}
-	entry, err := s.entry.Render([]string{binary, "service", "run", string(s.folder)})
+	entry, err := s.Render(binary)
 	if err != nil {
 		return err
 	}
-	held := ""
-	if s.folder.Running() {
-		held = s.folder.Report().Address
-	}
-	if _, err := u.verify(args, held); err != nil {
+	if _, err := u.verify(args, s.Address()); err != nil {
 		return err
 	}
 	if dryRun, _ := u.cmd.Flags().GetBool("dry-run"); dryRun {
-		return u.printEntry(s.entry.File, entry)
+		return u.printEntry(s.File(), entry)
 	}
-	// The folder comes first, as the manager's file may lie in it.
-	if err := s.folder.Define(definition); err != nil {
+	if err := s.Install(ctx, definition, entry); err != nil {
 		return err
 	}
-	if err := s.entry.Install(ctx, entry); err != nil {
-		// Or the earlier service would come back from its next restart as this one.
-		if s.registered && s.definition != nil {
-			_ = s.folder.Define(*s.definition) // The manager's refusal is what matters.
-		} else if !s.registered {
-			_ = s.folder.Undefine() // So it is here.
-		}
-		return err
-	}
-	if s.registered {
-		if err := s.stop(ctx); err != nil {
-			return err
-		}
-	}
-	s.registered, s.definition, s.damage = true, &definition, nil
 	return u.startInstalled(s)
 }
 
@@ -108,7 +85,7 @@ func (u *unattended) printEntry(file, entry string) error {
 }
 
 // startInstalled makes the first owner here, where a person sees the password, and shows it even if the start fails.
-func (u *unattended) startInstalled(s *installedService) error {
+func (u *unattended) startInstalled(s *daemon.Service) error {
 	var owner identity.Account
 	var password string
 	if u.cmd.Name() != "connect" {
@@ -119,8 +96,8 @@ func (u *unattended) startInstalled(s *installedService) error {
 			return err
 		}
 	}
-	failure := s.start(u.cmd.Context())
-	status := s.status()
+	failure := s.Start(u.cmd.Context())
+	status := serviceStatus{ServiceStatus: s.Status()}
 	if failure != nil {
 		status.State, status.Problem = "failed", fault.From(failure)
 	}

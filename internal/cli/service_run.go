@@ -67,7 +67,7 @@ func (s *runningService) run(ctx context.Context) (err error) {
 	if s.Definition, err = s.folder.Definition(); err != nil {
 		return err
 	} else if s.Definition == nil {
-		return notInstalled()
+		return daemon.NotInstalled()
 	}
 	if s.binary, err = hostconfig.OwnPath(); err != nil {
 		return err

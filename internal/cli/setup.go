@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -240,10 +239,8 @@ func (s *setup) finish(out io.Writer, plan *hostconfig.Plan, failure error) erro
 func agrees(cmd *cobra.Command) bool { return confirms(cmd, "Apply it?") }
 
 func confirms(cmd *cobra.Command, question string) bool {
-	for _, stream := range []*os.File{os.Stdin, os.Stdout} {
-		if info, err := stream.Stat(); err != nil || info.Mode()&os.ModeCharDevice == 0 {
-			return false
-		}
+	if !attended() {
+		return false
 	}
 	fmt.Fprint(cmd.OutOrStdout(), question, " [y/N] ")
 	answers := make(chan string, 1)

@@ -13,6 +13,7 @@ import (
 	"gangway/internal/browser/bridge"
 	"gangway/internal/charset"
 	"gangway/internal/config"
+	"gangway/internal/daemon"
 	"gangway/internal/fault"
 	"gangway/internal/hostconfig"
 )
@@ -35,7 +36,7 @@ type uninstall struct {
 	purge bool
 	// settings is nil if the configuration cannot be read, which holds up neither hosts nor service.
 	settings *config.Settings
-	service  *installedService
+	service  *daemon.Service
 }
 
 func uninstallCommand(flags *shared) *cobra.Command {
@@ -113,8 +114,8 @@ func (u *uninstall) survey() (*hostconfig.Plan, error) {
 	}
 	plan.Changes = slices.DeleteFunc(plan.Changes, func(c hostconfig.Change) bool { return !c.Writes() })
 	u.Hosts = plan.Changes
-	if service, err := findService(u.flags.Env); u.note(err) && (service.registered || service.definition != nil) {
-		u.service, u.Service = service, service.entry.File
+	if service, err := daemon.FindService(u.flags.Env); u.note(err) && service.Exists() {
+		u.service, u.Service = service, service.File()
 	}
 	if settings, err := config.Load(u.flags.Flags); u.note(err) {
 		u.settings = settings
@@ -150,7 +151,7 @@ func (u *uninstall) remove(cmd *cobra.Command, out io.Writer, plan *hostconfig.P
 			fmt.Fprintf(out, "Changed %s. Restart %s to end its server.\n", charset.Visible(c.File), c.Title)
 		}
 	}
-	if u.service != nil && u.did(u.service.uninstall(cmd.Context())) {
+	if u.service != nil && u.did(u.service.Uninstall(cmd.Context())) {
 		fmt.Fprintln(out, "Removed the service.")
 	}
 	if u.Extension != "" && u.did(bridge.In(u.settings.StateDir).Reset()) {
