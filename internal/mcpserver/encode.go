@@ -1,13 +1,18 @@
 package mcpserver
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"slices"
+	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"gangway/internal/charset"
 	"gangway/internal/tool"
 )
 
@@ -32,15 +37,60 @@ func (e *exchange) keepingResults(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-// sendResult writes a reply straight from the encoder's reused buffer, or nothing if it fails.
+// sendResult writes a reply straight from a reused buffer, or nothing if it fails.
 func (e *exchange) sendResult(id jsonrpc.ID, result *CallResult) error {
-	encoder := json.NewEncoder(lineSink{e})
+	reply := struct {
+		Version string     `json:"jsonrpc"`
+		ID      any        `json:"id"`
+		Result  CallResult `json:"result"`
+	}{"2.0", id.Raw(), *result}
+	text := result.Content[0].Text
+	if text == nil || len(*text) <= pieceBytes {
+		return encoderTo(lineSink{e}).Encode(&reply)
+	}
+	reply.Result.Content = slices.Concat([]block{{Type: "text", Text: new("")}}, result.Content[1:])
+	var frame bytes.Buffer
+	if err := encoderTo(&frame).Encode(&reply); err != nil {
+		return err
+	}
+	// Within an id or the server's name, these quotes would be escaped.
+	const opening = `"text":"`
+	at := bytes.Index(frame.Bytes(), []byte(opening)) + len(opening)
+	line := lines.Get().(*bytes.Buffer)
+	defer lines.Put(line)
+	line.Reset()
+	line.Grow(frame.Len() + len(*text)*5/4)
+	line.Write(frame.Next(at))
+	writeEscaped(line, *text)
+	line.Write(frame.Bytes())
+	_, err := lineSink{e}.Write(line.Bytes())
+	return err
+}
+
+// pieceBytes of a long text are encoded at once. The encoder grows its buffer
+// by a quarter at a time, and so would allocate five times the whole.
+const pieceBytes = 32 << 10
+
+var lines = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// writeEscaped writes what stands between the quotes of a JSON string.
+func writeEscaped(line *bytes.Buffer, text string) {
+	var quoted bytes.Buffer
+	encoder := encoderTo(&quoted)
+	for text != "" {
+		// Only damaged text has no start of a character to cut at.
+		piece := cmp.Or(charset.Head(text, pieceBytes), text)
+		quoted.Reset()
+		_ = encoder.Encode(piece) // A string always encodes.
+		line.Write(quoted.Bytes()[1 : quoted.Len()-len("\"\n")])
+		text = text[len(piece):]
+	}
+}
+
+func encoderTo(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
-		Version string      `json:"jsonrpc"`
-		ID      any         `json:"id"`
-		Result  *CallResult `json:"result"`
-	}{"2.0", id.Raw(), result})
+	return encoder
 }
 
 // lineSink takes a whole line in each Write, as a json.Encoder gives it.

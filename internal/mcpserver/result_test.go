@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -74,6 +75,24 @@ func TestRepliesAreFramedAsTheSDKWould(t *testing.T) {
 			got, gotErr := encodeMessage(reply)
 			if want, err := jsonrpc.EncodeMessage(reply); string(got) != string(want) || gotErr != nil || err != nil {
 				t.Errorf("got %s, %v; want %s, %v", got, gotErr, want, err)
+			}
+		}
+	}
+}
+
+func TestALongTextIsEncodedAsAShortOne(t *testing.T) {
+	id, _ := jsonrpc.MakeID(`"text":"`)
+	for _, unit := range []string{"a", "é😀\u2028", "\"\\\n\x00<", "\x80", "a\xf0\x9f"} {
+		for shift := range 4 {
+			result := Render(tool.Result{Facts: json.RawMessage("{}"), Payload: &tool.Payload{Text: "xxx"[:shift] + strings.Repeat(unit, 3*pieceBytes/len(unit))}})
+			var got, want strings.Builder
+			encoded, _ := json.Marshal(id.Raw())
+			if err := encoderTo(&want).Encode(result); err != nil {
+				t.Fatal(err)
+			}
+			err := newExchange(&got, nil).sendResult(id, result)
+			if err != nil || got.String() != `{"jsonrpc":"2.0","id":`+string(encoded)+`,"result":`+strings.TrimSpace(want.String())+"}\n" {
+				t.Errorf("%q after %d: %.200q, %v", unit, shift, got.String(), err)
 			}
 		}
 	}
