@@ -43,6 +43,13 @@ func TestWine(t *testing.T) {
 	expect(t, s.OK("search_text", harness.Args{"query": `func \w+\(`, "regex": true}).Text, "sum.go:4:")
 	s.OK("undo_change", harness.Args{"change_id": change})
 	m.Expect("sum.go", before)
+
 	// Wine's PowerShell is a stub.
-	expect(t, finish(s, harness.Args{"command": "type sum.go", "shell": "cmd"}), "a - b")
+	job := s.OK("run_command", harness.Args{"command": "type sum.go", "shell": "cmd"})
+	t.Run("command", func(t *testing.T) {
+		if job.Field("reason") == "start_failed" && strings.Contains(job.Field("note"), "no control socket: winapi error #10047") {
+			t.Skip("this Wine has no Unix sockets, which Windows has and jobs need")
+		}
+		expect(t, job.JSON, "a - b")
+	})
 }
