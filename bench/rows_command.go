@@ -64,7 +64,7 @@ func measureCommand(l *lab) ([]row, error) {
 		_, took, err := start("true")
 		return took, err
 	}
-	single := row{work: "Run `true` (only ours is durable, and in " + reply.Sandbox + ")", peer: desktopCommander, unit: ms, limit: 1}
+	single := row{work: "Run `true` (only ours is durable, and in " + reply.Sandbox + ")", peer: desktopCommander, unit: ms, limit: 0.5}
 	if err := single.compare(10*l.rounds, ours.withPause(1, ours.runTrue), theirs.withPause(1, theirTrue)); err != nil {
 		return nil, err
 	}

@@ -120,16 +120,22 @@ func TestATerminalGetsASandboxOfItsOwn(t *testing.T) {
 
 // Only the sandbox's own table of mounts shows this: no path that it was built from has changed.
 func TestASandboxThatLostAMountWaitingIsReplaced(t *testing.T) {
-	withMounts(t, func(b *box) {
-		shown, err := os.MkdirTemp("/tmp", "shown")
-		harness.Check(b.t, errors.Join(err, os.Chmod(shown, 0o755), os.WriteFile(filepath.Join(shown, "file"), []byte("there"), 0o644)))
-		defer func() { _ = os.RemoveAll(shown) }()
-		b.reconfigure("read = ['" + shown + "']\n")
-		b.prebuilt()
-		temps, err := filepath.Glob(filepath.Join(b.State, "sandbox", "*", "tmp"))
-		harness.Check(b.t, errors.Join(err, os.Remove(filepath.Join(temps[0], filepath.Base(shown)))))
-		b.prints("cat "+shown+"/file", "there")
-	})
+	for name, lose := range map[string]func(place string) error{
+		"removed": os.Remove, "renamed": func(place string) error { return os.Rename(place, place+"-old") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withMounts(t, func(b *box) {
+				shown, err := os.MkdirTemp("/tmp", "shown")
+				harness.Check(b.t, errors.Join(err, os.Chmod(shown, 0o755), os.WriteFile(filepath.Join(shown, "file"), []byte("there"), 0o644)))
+				defer func() { _ = os.RemoveAll(shown) }()
+				b.reconfigure("read = ['" + shown + "']\n")
+				b.prebuilt()
+				temps, err := filepath.Glob(filepath.Join(b.State, "sandbox", "*", "tmp"))
+				harness.Check(b.t, errors.Join(err, lose(filepath.Join(temps[0], filepath.Base(shown)))))
+				b.prints("cat "+shown+"/file", "there")
+			})
+		})
+	}
 }
 
 func TestCommandsEndAlikeInASandboxBuiltAhead(t *testing.T) {
@@ -166,5 +172,58 @@ func TestASpareWatchesUnderEitherBackEnd(t *testing.T) {
 		if b.setAside(j, "a/b/.mcp.json"); j.JobID != id {
 			b.t.Fatalf("the spare was not used: %+v", j)
 		}
+	})
+}
+
+// With no pause, each spare is prepared beside the command before its own.
+func TestCommandsInAHurrySeeWhatTheLastOneLeft(t *testing.T) {
+	everywhere(t, func(b *box) {
+		b.Write("a/main.go", "")
+		server := b.connect()
+		run := func(command string) (j result) {
+			server.OK("run_command", args{"command": command}).Decode(&j)
+			if j.Status != "succeeded" {
+				b.t.Fatalf("%s: %+v", command, j)
+			}
+			return j
+		}
+		for round := range 3 {
+			dir := fmt.Sprintf("a/%d", round)
+			// The watch that spares inherit must reach no command.
+			if j := run("ls /proc/self/fd"); j.Stdout != "0\n1\n2\n3\n" {
+				b.t.Fatalf("%+v", j)
+			}
+			run("mkdir " + dir + " && echo hush >" + dir + "/.env")
+			if b.backend == bubblewrap {
+				run("! cat " + dir + "/.env")
+			}
+			b.setAside(run("touch "+dir+"/.mcp.json"), dir+"/.mcp.json")
+		}
+	})
+}
+
+// A spare looks at the disk when a call comes, even one that is then refused.
+func TestARefusedCallLeavesNothingForTheNext(t *testing.T) {
+	withMounts(t, func(b *box) {
+		b.Write(".env", "A=1")
+		b.prebuilt()
+		b.connect().Fails("run_command", args{"argv": []string{"no-such-program"}}, "not_found/missing_executable")
+		b.Write(".mcp.json", "the owner's")
+		b.Write("a/.env", "A=1")
+		b.works("! cat a/.env && ! echo >>.mcp.json && grep -q owner .mcp.json")
+	})
+}
+
+func TestSparesShareTheirServersWatch(t *testing.T) {
+	withMounts(t, func(b *box) {
+		b.Write("a/main.go", "")
+		harness.Eventually(b.t, "a spare has inherited a watch", func() bool {
+			b.works("true")
+			_, spare := b.Spare()
+			inherited, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/3", spare)) // Then the next spare is tried.
+			return inherited == "anon_inode:inotify"
+		})
+		b.Write("a/b/.env", "A=1")
+		b.setAside(b.run("! cat a/b/.env && touch a/b/.mcp.json"), "a/b/.mcp.json")
 	})
 }

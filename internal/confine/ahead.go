@@ -1,31 +1,96 @@
 package confine
 
 import (
+	"encoding/gob"
+	"errors"
+	"os"
 	"reflect"
-	"slices"
 	"time"
 
-	"gangway/internal/git"
+	"gangway/internal/platform/sandbox"
 )
 
-// watchedFor is how long a job keeps its watches. A longer one would not notice what they save.
-const watchedFor = 2 * time.Second
+const (
+	// watchedFor is how long a job keeps its watches. A longer one would not notice what they save.
+	watchedFor = 2 * time.Second
+	// previewLife is far more than a server takes to accept a job, unless it has to wait.
+	previewLife = 25 * time.Millisecond
+)
 
-// Prepare does ahead what the first step of the tree called name will need. It
-// decides nothing: [Guard.Start] works everything out again, and uses what still holds.
-func (g *Guard) Prepare(name string) {
+// Prepare builds ahead the sandbox that the tree called name is likely to need. With watched, this process
+// has inherited a [Lookout]'s files. It decides nothing: the job's sandbox is worked out afresh.
+//
+// It goes by an earlier survey alone. A command may be running, and a mount
+// point that bwrap made for one of its passing files would get in its way.
+func (g *Guard) Prepare(name string, watched bool) {
 	if g == nil {
 		return
 	}
 	var err error
-	if g.survey, err = g.policy.loadSurvey(); err != nil {
+	if watched {
+		g.survey, err = g.policy.inheritSurvey()
+	} else {
+		g.survey, err = g.policy.loadSurvey()
+	}
+	if err != nil || len(g.survey.Folders) == 0 {
 		return
 	}
-	g.survey.startWatch(g.git)
-	g.survey.store()
 	if layout := g.layout(g.takeBaseline()); layout.Mounts() <= maxMounts {
 		g.prebuilt = g.policy.Backend.Prebuild(layout, name)
 	}
+}
+
+// Rehearse pays what the job would pay for doing things for the first time.
+func (g *Guard) Rehearse() {
+	if g == nil {
+		return
+	}
+	if p, err := g.plan(""); err == nil {
+		_ = g.savePreview(p.before) // Only the side effects count.
+	}
+}
+
+// Preview works out the first step's sandbox while the server is still accepting
+// the job. It must begin after the call for that job has come.
+func (g *Guard) Preview() {
+	if g == nil {
+		return
+	}
+	g.previewed = nil
+	g.prebuilt.Check(g.policy.Backend, func() *sandbox.Layout {
+		p, err := g.plan("")
+		if err != nil || g.savePreview(p.before) != nil {
+			return nil // The start meets the error again.
+		}
+		p.made, g.previewed = time.Now(), p
+		return &p.layout
+	})
+}
+
+// previewFile is not the baseline's own, because nothing is to be swept unless a step starts.
+func (g *Guard) previewFile() string { return g.baselineFile() + ".next" }
+
+// savePreview writes over an earlier one, of which no reader sees the rest. To cut or replace a file makes ext4 flush it.
+func (g *Guard) savePreview(before baseline) error {
+	file, err := os.OpenFile(g.previewFile(), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(gob.NewEncoder(file).Encode(before), file.Close())
+}
+
+// takePreview puts the previewed plan in force, unless there is reason to look again.
+func (g *Guard) takePreview(private string) *plan {
+	p := g.previewed
+	if g.previewed = nil; p == nil {
+		return nil
+	}
+	// The clock of the wall goes on while the machine sleeps.
+	age := max(time.Since(p.made), time.Since(p.made.Round(0)))
+	if age > previewLife || g.survey.watch.stirred() || exists(private) || os.Rename(g.previewFile(), g.baselineFile()) != nil {
+		return nil
+	}
+	return p
 }
 
 // For returns the guard of a job that has now come: g if it was prepared for that very policy.
@@ -49,31 +114,6 @@ func (g *Guard) Close() {
 		g.survey.watch.close()
 	}
 	g.policy.removeScratch()
-}
-
-// startWatch updates the survey, and if it can, spares later updates their look at each folder.
-func (s *survey) startWatch(client *git.Client) {
-	// The stored folders are nearly always right. If not, the second try has the new ones.
-	for range 2 {
-		watched := s.paths()
-		w := newWatch(watched)
-		// After the watch has begun, so that no change falls between the two.
-		if s.update(client); w != nil && slices.Equal(watched, s.paths()) {
-			s.watch = w
-			return
-		}
-		if w.close(); slices.Equal(watched, s.paths()) {
-			return
-		}
-	}
-}
-
-func (s *survey) paths() []string {
-	paths := make([]string, len(s.Folders))
-	for i, f := range s.Folders {
-		paths[i] = f.Path
-	}
-	return paths
 }
 
 func (s *survey) dropWatch() {

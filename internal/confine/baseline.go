@@ -37,6 +37,15 @@ type original struct {
 
 func (g *Guard) baselineFile() string { return filepath.Join(g.dir, "baseline") }
 
+// pendingBaseline fails with fs.ErrNotExist if every step has been swept.
+func (g *Guard) pendingBaseline() (before baseline, err error) {
+	if g.unswept != nil {
+		return *g.unswept, nil
+	}
+	err = load(g.baselineFile(), &before)
+	return before, err
+}
+
 func (g *Guard) takeBaseline() baseline {
 	p := g.policy
 	before := baseline{Taken: time.Now(), Files: map[string]original{}, GitDirs: map[uint64]string{}}

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"gangway/internal/git"
 	"gangway/internal/platform/proc"
@@ -30,6 +32,10 @@ type Guard struct {
 	survey *survey
 	// prebuilt is nil unless [Guard.Prepare] made one.
 	prebuilt *sandbox.Prebuilt
+	// previewed is nil unless [Guard.Preview] left a plan for the first step.
+	previewed *plan
+	// unswept saves reading the baseline that this guard wrote.
+	unswept *baseline
 }
 
 // Guard returns the guard of the job whose spool is dir. A nil policy has a nil guard, which confines nothing.
@@ -48,32 +54,52 @@ func (g *Guard) Start(program proc.Program, name, private string) (*proc.Tree, e
 	return g.start(program, name, private, startAttempts)
 }
 
-func (g *Guard) start(program proc.Program, name, private string, attempts int) (*proc.Tree, error) {
-	// What the step before planted must not pass for the owner's.
-	if err := g.sweep(); err != nil {
-		return nil, err
-	}
+// plan is a step's sandbox, as the disk called for at one moment.
+type plan struct {
+	// made is set for a preview.
+	made   time.Time
+	before baseline
+	layout sandbox.Layout
+}
+
+func (g *Guard) plan(private string) (*plan, error) {
+	p := &plan{}
 	if err := g.policy.createFolders(); err != nil {
 		return nil, err
 	}
 	if err := g.look(); err != nil {
 		return nil, err
 	}
-	before := g.takeBaseline()
-	layout := g.layout(before)
-	if exists(private) {
-		layout.Write = append(layout.Write, workspace.RealPath(private))
+	p.before = g.takeBaseline()
+	if p.layout = g.layout(p.before); exists(private) {
+		p.layout.Write = append(p.layout.Write, workspace.RealPath(private))
 	}
-	if layout.Mounts() > maxMounts {
+	if p.layout.Mounts() > maxMounts {
 		return nil, fmt.Errorf("the workspaces hold over %d secret and protected paths; the owner can narrow them, or deny whole folders", maxMounts)
 	}
-	if err := save(g.baselineFile(), before); err != nil {
-		return nil, err
+	return p, nil
+}
+
+func (g *Guard) start(program proc.Program, name, private string, attempts int) (_ *proc.Tree, err error) {
+	next := g.takePreview(private)
+	if next == nil {
+		// What the step before planted must not pass for the owner's.
+		if err := g.sweep(); err != nil {
+			return nil, err
+		}
+		if next, err = g.plan(private); err != nil {
+			return nil, err
+		}
+		if err := save(g.baselineFile(), next.before); err != nil {
+			return nil, err
+		}
 	}
+	layout := next.layout
+	g.unswept = &next.before
 	confined := program
 	confined.Env = g.policy.environment(program.Env)
 	defer g.survey.store()
-	tree, err := g.prebuilt.Start(g.policy.Backend, layout, confined, name)
+	tree, err := g.prebuilt.Start(g.policy.Backend, &next.layout, confined, name)
 	if attempts > 1 && sandbox.Outdated(layout, err) {
 		return g.start(program, name, private, attempts-1)
 	}
@@ -105,7 +131,7 @@ func (g *Guard) layout(before baseline) sandbox.Layout {
 	}
 	for _, tree := range p.Trees {
 		switch {
-		case !exists(tree.Dir) || known.of(tree.Dir) != tree.Dir:
+		case !known.exists(tree.Dir) || known.of(tree.Dir) != tree.Dir:
 		case tree.Writable:
 			l.Write = append(l.Write, tree.Dir)
 		default:
@@ -132,7 +158,7 @@ func (g *Guard) layout(before baseline) sandbox.Layout {
 // their other names. It follows none that a command could have made.
 func (g *Guard) resolve(l *sandbox.Layout, paths []string, known realPaths) (resolved []string) {
 	for _, path := range paths {
-		if _, inTree := g.policy.treeOf(path); inTree || !exists(path) {
+		if _, inTree := g.policy.treeOf(path); inTree {
 			continue
 		}
 		target, err := known.existing(path)
@@ -153,12 +179,13 @@ func (g *Guard) hideOwn(l *sandbox.Layout, known realPaths) {
 	p, shown := g.policy, slices.Concat(l.Read, l.Write)
 	for i, path := range slices.Concat(p.Rules.Reserved, p.Hidden) {
 		reserved := i < len(p.Rules.Reserved)
-		if !reserved && !exists(path) {
+		if !reserved && !known.exists(path) {
 			continue
 		}
-		path = known.of(path)
+		if path = known.of(path); !sandbox.WithinAny(shown, path) || sandbox.WithinAny(l.HiddenFolders, path) || path == os.DevNull {
+			continue
+		}
 		switch info, err := os.Stat(path); {
-		case !sandbox.WithinAny(shown, path), sandbox.WithinAny(l.HiddenFolders, path), path == os.DevNull:
 		case err == nil && !info.IsDir() && reserved && g.survey.view.Protected(path) && g.survey.tracked()[path] != "":
 			// A worker's manifest may be in the repository, where git would choke on a mask.
 			l.Read = append(l.Read, path)
@@ -202,7 +229,8 @@ func (g *Guard) pin(l *sandbox.Layout, before baseline, known realPaths) {
 			l.Read = append(l.Read, f.Path)
 		}
 	}
-	for path := range before.Files {
+	// In order, so that the same disk gives the same layout.
+	for _, path := range slices.Sorted(maps.Keys(before.Files)) {
 		// No mount can be put on a link. The sweep notices one that was replaced.
 		target := known.of(path)
 		// Where a link leads to a workspace or a git directory, that must stay writable.

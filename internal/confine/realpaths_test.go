@@ -5,6 +5,7 @@ package confine
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"gangway/internal/workspace"
@@ -20,6 +21,13 @@ func TestRealPathsAgreeWithOneAtATime(t *testing.T) {
 	for _, name := range []string{"a/b", "link", "link/again/again", "link/absent/x", "link/../a", "dangling", "dangling/y", "a/b/"} {
 		if got, want := known.of(dir+"/"+name), workspace.RealPath(dir+"/"+name); got != want {
 			t.Errorf("%s is %s, not %s", name, got, want)
+		}
+		got, gotErr := known.existing(dir + "/" + name)
+		if want, err := filepath.EvalSymlinks(dir + "/" + name); got != want || (gotErr == nil) != (err == nil) {
+			t.Errorf("%s leads to %q (%v), not %q (%v)", name, got, gotErr, want, err)
+		}
+		if path := filepath.Join(dir, name); known.exists(path) != exists(path) {
+			t.Errorf("%s exists: %v", name, known.exists(path))
 		}
 	}
 	if _, err := known.existing(dir + "/dangling"); err == nil {

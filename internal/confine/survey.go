@@ -79,16 +79,19 @@ type stored struct {
 }
 
 func (p *Policy) loadSurvey() (*survey, error) {
+	var kept stored
+	if load(p.surveyFile(), &kept) != nil {
+		kept = stored{}
+	}
+	return p.surveyOf(kept)
+}
+
+func (p *Policy) surveyOf(kept stored) (*survey, error) {
 	view, err := p.view()
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{Policy: p, view: view, file: p.surveyFile()}
-	var kept stored
-	if load(s.file, &kept) == nil {
-		s.Folders, s.Indexes = kept.Folders, kept.Indexes
-	}
-	return s, nil
+	return &survey{Policy: p, view: view, file: p.surveyFile(), Folders: kept.Folders, Indexes: kept.Indexes}, nil
 }
 
 func (s *survey) store() {

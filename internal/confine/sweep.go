@@ -60,8 +60,8 @@ func (g *Guard) Finish() Findings {
 func (g *Guard) findingsFile() string { return filepath.Join(g.dir, "set-aside") }
 
 func (g *Guard) sweep() error {
-	var before baseline
-	switch err := load(g.baselineFile(), &before); {
+	before, err := g.pendingBaseline()
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
@@ -88,6 +88,7 @@ func (g *Guard) sweep() error {
 	if failures != nil {
 		return errors.New("a protected file that an earlier step made could not be set aside")
 	}
+	g.unswept = nil
 	if err := os.Remove(g.baselineFile()); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -163,6 +163,9 @@ func (d *Dispatcher) run(ctx context.Context, request Request, call *tool.Call, 
 		return result, "", err
 	}
 	defer release()
+	if t.Announce != nil {
+		t.Announce()
+	}
 	if notice, err = d.prepare(ctx, request, t, call, record); err != nil {
 		return result, notice, err
 	}

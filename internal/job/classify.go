@@ -10,10 +10,13 @@ func (s spool) ending(outcome Outcome, stdoutFrom, stderrFrom int64) shell.Endin
 		return string(text)
 	}
 	stdout, stderr, _ := s.streams()
-	return shell.Ending{
-		ExitCode: outcome.ExitCode, TimedOut: outcome.Status == TimedOut, StartFailed: outcome.Reason == StartFailed,
-		Leftovers: outcome.Leftovers > 0, Stdout: tail(stdout, stdoutFrom), Stderr: tail(stderr, stderrFrom),
-	}
+	ending := outcome.silentEnding()
+	ending.Stdout, ending.Stderr = tail(stdout, stdoutFrom), tail(stderr, stderrFrom)
+	return ending
+}
+
+func (o Outcome) silentEnding() shell.Ending {
+	return shell.Ending{ExitCode: o.ExitCode, TimedOut: o.Status == TimedOut, StartFailed: o.Reason == StartFailed, Leftovers: o.Leftovers > 0}
 }
 
 // Ending is how a job of one command ended.

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,7 +18,6 @@ import (
 
 	"gangway/internal/confine"
 	"gangway/internal/fault"
-	"gangway/internal/platform/proc"
 	"gangway/internal/policy"
 	"gangway/internal/store"
 	"gangway/internal/telemetry"
@@ -55,13 +53,8 @@ type Engine struct {
 	settling sync.WaitGroup
 	closing  chan struct{}
 	pruning  sync.Mutex
-}
-
-type child struct {
-	// gone is closed once the supervisor is done or gone, and its job has been looked at.
-	gone chan struct{}
-	// finally keeps the inputs that a fresh supervisor would need.
-	finally []Step
+	// recording is shared by those who take an outcome into the ledger, so that Close can wait for them.
+	recording sync.RWMutex
 }
 
 // Limits are frozen into each job when it is accepted.
@@ -86,6 +79,8 @@ func New(stateDir string, ledger *store.Ledger, limits Limits, log *slog.Logger)
 func (e *Engine) Close() {
 	close(e.closing)
 	e.spares.close()
+	e.recording.Lock()
+	defer e.recording.Unlock()
 	e.settling.Wait()
 	e.pruning.Lock()
 	defer e.pruning.Unlock()
@@ -108,6 +103,8 @@ type Request struct {
 	// have the same Arguments, of which only a hash is kept.
 	Key       string
 	Arguments []byte
+	// Announced says that [Engine.Announce] was called after this request's call had come.
+	Announced bool
 
 	// Plan gives the job placeholders, a result for each step, and all that follows.
 	Plan    bool
@@ -128,6 +125,10 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 	}
 	ctx = context.WithoutCancel(ctx)
 	m, row := request.records(e.limits, telemetry.SpanFrom(ctx).Child())
+	takesSpare := m.isCommand() && request.ID == ""
+	if takesSpare && !request.Announced {
+		e.Announce()
+	}
 	// Before any check, because the first run may have removed what it needed to start.
 	if j, err := e.earlier(ctx, row); !errors.Is(err, store.ErrNotFound) {
 		return j, false, err
@@ -149,7 +150,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 	}
 
 	var ready *spare
-	if !m.Plan && m.Work == nil && request.ID == "" {
+	if takesSpare {
 		ready = e.takeSpare()
 	}
 	if ready != nil {
@@ -177,6 +178,9 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 	m.Prints = m.variablePrints()
 	if err := s.writeManifest(m); err != nil {
 		return Job{}, false, unusableSpool(err)
+	}
+	if ready != nil {
+		_ = ready.tell(handover{Written: true}) // The handover fails likewise.
 	}
 	progress, err := e.enqueue(m, dependencies)
 	if err == nil && request.Stage {
@@ -272,67 +276,6 @@ func (e *Engine) earlier(ctx context.Context, row store.Job) (Job, error) {
 			WithHint("Read that job with read_job, or send a new key for a new command.")
 	}
 	return e.observe(ctx, holder)
-}
-
-func (e *Engine) detach(s spool, lifeline *os.File) (*proc.Detached, error) {
-	return proc.Detach(e.executable, []string{SupervisorCommand, string(s)}, lifeline)
-}
-
-func (e *Engine) launch(m manifest, lifeline *os.File) error {
-	supervisor, err := e.detach(e.spool(m.ID), lifeline)
-	if errors.Is(err, os.ErrNotExist) || err != nil && e.executable == "" {
-		return fault.New(fault.Unavailable, "restart_needed", "The Gangway program was moved or removed after this server started.").
-			WithHint("Ask the owner to restart this server.").WithRetry(false).WithCause(err)
-	}
-	if err != nil {
-		return fault.New(fault.Unavailable, "supervisor_not_started", "The job's supervisor could not be started: %v.", pathless(err)).
-			WithHint("Let other jobs finish and send the call again, or call diagnose_runtime.").WithCause(err)
-	}
-	// From here the supervisor alone must hold the lifeline, or its death would go unseen.
-	_ = lifeline.Close()
-	e.handOver(m, supervisor)
-	return nil
-}
-
-func (e *Engine) handOver(m manifest, supervisor *proc.Detached) {
-	// A supervisor that gets less than all of this runs nothing, and is reconciled.
-	_ = json.NewEncoder(supervisor.Input).Encode(m.inputs(func(step Step) []string { return step.Env }))
-	_ = supervisor.Input.Close()
-
-	if id := m.ID; m.input() == "" {
-		e.lastPlain.Store(&id)
-	}
-	c := &child{gone: make(chan struct{}), finally: m.Finally}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.children[m.ID] = c
-	go func(row store.Job, command bool, policy *confine.Policy) {
-		if e.outlive(supervisor, row, c); command {
-			e.expect(policy)
-		}
-	}(m.row(), !m.Plan && m.Work == nil, m.Policy)
-}
-
-// outlive takes in a job's outcome, or ends what a dead supervisor left,
-// without waiting for anyone to ask.
-func (e *Engine) outlive(supervisor *proc.Detached, row store.Job, c *child) {
-	if said, _ := supervisor.Output.Read(make([]byte, 1)); said > 0 {
-		// The outcome is in the spool, so how the supervisor ends no longer matters.
-		go func() { _ = supervisor.Wait() }()
-	} else if err := supervisor.Wait(); err != nil {
-		lastWords, _ := e.spool(row.ID).readRecord(lifelineName) // There may be none.
-		e.log.Warn("a supervisor died", "job", row.ID, "error", err, "said", fmt.Sprintf("%.2000s", lastWords))
-	}
-	if _, err := e.observe(context.Background(), row); err != nil {
-		e.log.Warn("a job's outcome cannot be read", "job", row.ID, "error", err)
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	// A fresh supervisor may have taken its place.
-	if e.children[row.ID] == c {
-		delete(e.children, row.ID)
-	}
-	close(c.gone)
 }
 
 func unusableSpool(err error) error {

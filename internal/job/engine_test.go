@@ -110,3 +110,23 @@ func TestBacklogIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLedgerCatchesUpWithAReplyBeforeTheEngineCloses(t *testing.T) {
+	state := t.TempDir()
+	ledger := store.New(state)
+	defer func() { check(t, ledger.Close()) }()
+	e := New(state, ledger, Limits{Commands: 2}, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	j, _, err := e.Start(t.Context(), Request{Authority: policy.Authority{Profile: policy.Full}, Steps: shellSteps(t, "sleep 0.05; exit 7")})
+	check(t, err)
+	j, err = e.Wait(t.Context(), j)
+	check(t, err)
+	// What a caller is given is in the spool by then, for whoever looks after a crash.
+	if stored, err := e.spool(j.ID).outcome(); err != nil || stored.Status != Failed || j.Status != Failed {
+		t.Fatalf("the reply says %s, and the spool %s: %v", j.Status, stored.Status, err)
+	}
+	e.MarkDelivered(t.Context(), j)
+	e.Close()
+	if row, err := ledger.Job(t.Context(), j.ID); err != nil || row.Status != string(Failed) || !row.Delivered {
+		t.Fatalf("%+v: %v", row, err)
+	}
+}

@@ -77,6 +77,8 @@ func (m manifest) input() Input {
 	return m.Steps[0].Input
 }
 
+func (m manifest) isCommand() bool { return !m.Plan && m.Work == nil }
+
 func (m manifest) allSteps() []Step { return slices.Concat(m.Steps, m.Finally) }
 
 // Step is one command of a job. Steps run in turn until one fails.
@@ -114,6 +116,10 @@ type handover struct {
 	Secrets []byte      `json:"secrets,omitempty"`
 	// Forecast comes alone, and makes the supervisor a spare.
 	Forecast *forecast `json:"forecast,omitempty"`
+	// Coming also stands alone, and tells a spare that a call for a command has come.
+	Coming bool `json:"coming,omitempty"`
+	// Written tells it that the manifest is there, though the job may yet be refused.
+	Written bool `json:"written,omitempty"`
 }
 
 // stepInput holds bytes, which keep values that are not UTF-8.

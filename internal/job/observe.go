@@ -85,6 +85,10 @@ func (e *Engine) Wait(ctx context.Context, j Job) (_ Job, err error) {
 	// A job may go through several supervisors.
 	for again := true; again && err == nil && !j.Status.Final(); {
 		again = e.awaitSupervisor(ctx, j.ID)
+		if outcome := e.unrecorded(j.ID, false); outcome != nil {
+			j.Outcome = *outcome
+			break
+		}
 		j, err = e.Get(context.WithoutCancel(ctx), j.ID)
 	}
 	return j, err
@@ -139,7 +143,7 @@ func (e *Engine) stop(ctx context.Context, j Job, how action) (_ Job, err error)
 // MarkDelivered notes that a caller has been given a job's outcome, so that
 // retention need no longer spare it.
 func (e *Engine) MarkDelivered(ctx context.Context, j Job) {
-	if !j.Status.Final() || j.delivered {
+	if !j.Status.Final() || j.delivered || e.unrecorded(j.ID, true) != nil {
 		return
 	}
 	if err := e.ledger.MarkJobDelivered(ctx, j.ID); err != nil {

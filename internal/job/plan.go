@@ -92,12 +92,16 @@ func (s *supervisor) runListed(ctx context.Context, step Step, results *[]StepRe
 	if !step.inputsLost {
 		outcome = s.runStep(ctx, s.expand(step))
 	}
-	outcome.Shell = step.Notes.Conclude(s.spool.ending(outcome, stdoutFrom, stderrFrom))
+	stdoutTo, stderrTo := s.capture.sizes()
+	ending := outcome.silentEnding()
+	if stdoutTo > stdoutFrom || stderrTo > stderrFrom {
+		ending = s.spool.ending(outcome, stdoutFrom, stderrFrom)
+	}
+	outcome.Shell = step.Notes.Conclude(ending)
 	s.progress.Shell.Add(shell.Report{KnownIssues: outcome.Shell.KnownIssues})
 	s.progress.Leftovers += outcome.Leftovers
 	s.progress.Survivors += outcome.Survivors
 	if s.manifest.Plan {
-		stdoutTo, stderrTo := s.capture.sizes()
 		(*results)[len(*results)-1] = StepResult{
 			Name: step.Name, Status: outcome.Status, ExitCode: outcome.ExitCode, Signal: outcome.Signal, Reason: outcome.Reason, Cause: outcome.Cause,
 			DurationMS: time.Since(began).Milliseconds(), StdoutRange: span(stdoutFrom, stdoutTo), StderrRange: span(stderrFrom, stderrTo),

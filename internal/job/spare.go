@@ -1,11 +1,8 @@
 package job
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"runtime"
@@ -22,8 +19,14 @@ import (
 // command. The next command takes that id, and is then accepted like any other.
 
 const (
-	// spareDelay keeps a spare out of the way of a reply, and of calls that come back to back.
-	spareDelay = 25 * time.Millisecond
+	// hurriedGap is about what a spare takes to get ready. After a shorter gap between
+	// commands, the next spare starts beside the command, though that slows both.
+	hurriedGap = 40 * time.Millisecond
+	// A lookout is renewed after these pauses at the earliest: while commands come in a hurry, and where none could be had.
+	hurriedLookoutPause = time.Second
+	failedLookoutPause  = time.Minute
+	// maxAnnouncements keeps refused calls from filling the pipe of a spare that does not read.
+	maxAnnouncements = 256
 	// spareLife is how long an unused spare stays.
 	spareLife = 2 * time.Minute
 	// sparePatience bounds a closing server's wait for its spare to go.
@@ -35,6 +38,9 @@ type spare struct {
 	spool spool
 	// binary is the file that it was started from.
 	binary fs.FileInfo
+	// kin says that it is the server's own program. Any other is sent only what every release understands.
+	kin           bool
+	announcements int
 }
 
 // spares holds a server's one spare.
@@ -42,9 +48,16 @@ type spares struct {
 	mu      sync.Mutex
 	enabled bool
 	ready   *spare
-	// timer starts the next spare, or ends the one that is ready.
-	timer   *time.Timer
-	leaving sync.WaitGroup
+	// lastEnd is when the latest command ended.
+	lastEnd time.Time
+	lookout *confine.Lookout
+	// looking is set while a lookout is made. lookedAt and lookFailed tell of the last try.
+	looking, lookFailed bool
+	lookedAt            time.Time
+	// timer ends the spare and the lookout.
+	timer *time.Timer
+	// chores are what a closing server waits for.
+	chores sync.WaitGroup
 }
 
 // KeepSpare is for a server: from its first command on, it keeps a supervisor ready for the next.
@@ -54,50 +67,106 @@ func (e *Engine) KeepSpare() {
 	e.spares.enabled = runtime.GOOS == "linux"
 }
 
-// after replaces what was due. The caller holds the lock, and so will do.
-func (s *spares) after(delay time.Duration, do func()) {
-	s.stopTimer()
-	var timer *time.Timer
-	timer = time.AfterFunc(delay, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.timer == timer {
-			do()
-		}
-	})
-	s.timer = timer
-}
-
-func (s *spares) stopTimer() {
-	if s.timer != nil {
-		s.timer.Stop()
-		s.timer = nil
+// Announce says that a call for a command has come. The spare checks its sandbox while that is accepted.
+func (e *Engine) Announce() {
+	s := &e.spares
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ready == nil {
+		return
+	}
+	if s.ready.announcements++; s.ready.announcements > maxAnnouncements || s.ready.tell(handover{Coming: true}) != nil {
+		s.dismissReady()
 	}
 }
 
-// expect asks for a spare, for a command like the one that has just ended.
+// tell gives a spare news that lets it work ahead.
+func (s *spare) tell(news handover) error {
+	if !s.kin {
+		return nil
+	}
+	return json.NewEncoder(s.Input).Encode(news)
+}
+
+// hurried reports whether a command that comes now follows closely on another.
+func (s *spares) hurried() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(s.lastEnd) < hurriedGap
+}
+
+func (s *spares) noteEnd() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastEnd = time.Now()
+}
+
+// renewLookout is for when a command has ended, and may have changed the folders.
+func (s *spares) renewLookout(policy *confine.Policy, hurried bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	since := time.Since(s.lookedAt)
+	tooSoon := hurried && since < hurriedLookoutPause || s.lookFailed && since < failedLookoutPause
+	if !s.enabled || policy == nil || s.looking || tooSoon || s.lookout.Current(policy) {
+		return
+	}
+	s.dropLookout()
+	s.looking = true
+	s.chores.Add(1)
+	defer s.chores.Done()
+	s.mu.Unlock()
+	lookout := policy.Lookout()
+	s.mu.Lock()
+	if s.lookout, s.looking, s.lookFailed, s.lookedAt = lookout, false, lookout == nil, time.Now(); !s.enabled {
+		s.dropLookout()
+	}
+}
+
+// dropLookout needs the lock.
+func (s *spares) dropLookout() {
+	go s.lookout.Close()
+	s.lookout = nil
+}
+
+// expect starts a spare for a command of this policy, unless there is one.
 func (e *Engine) expect(policy *confine.Policy) {
 	s := &e.spares
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.enabled || s.ready != nil {
+	if !s.enabled {
 		return
 	}
-	s.after(spareDelay, func() {
-		var err error
-		if s.ready, err = e.startSpare(policy); err != nil {
-			e.log.Debug("no spare supervisor was started", "error", err)
-			return
-		}
-		s.after(spareLife, s.dismissReady)
-	})
+	if s.timer == nil {
+		s.timer = time.AfterFunc(spareLife, s.rest)
+	}
+	if s.timer.Reset(spareLife); s.ready != nil {
+		return
+	}
+	var err error
+	if s.ready, err = e.startSpare(policy, s.lookout); err != nil {
+		e.log.Debug("no spare supervisor was started", "error", err)
+	}
 }
 
-func (e *Engine) startSpare(policy *confine.Policy) (_ *spare, err error) {
+// rest gives up all that was kept for the next command.
+func (s *spares) rest() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dismissReady()
+	s.dropLookout()
+}
+
+func (e *Engine) startSpare(policy *confine.Policy, lookout *confine.Lookout) (_ *spare, err error) {
 	next := &spare{spool: e.spool(ident.New(idPrefix))}
 	// Before the start, so that an upgrade in between shows.
 	if next.binary, err = os.Stat(e.executable); err != nil {
 		return nil, err
+	}
+	own, err := os.Stat("/proc/self/exe")
+	next.kin = err == nil && os.SameFile(own, next.binary)
+	var inherited []*os.File
+	if next.kin && lookout.Serves(policy) {
+		inherited = lookout.Files()
 	}
 	if err := os.Mkdir(string(next.spool), 0o700); err != nil {
 		return nil, err
@@ -105,13 +174,13 @@ func (e *Engine) startSpare(policy *confine.Policy) (_ *spare, err error) {
 	lifeline, err := proc.NewLifeline(next.spool.path(lifelineName))
 	if err == nil {
 		defer lifeline.Close()
-		next.Detached, err = e.detach(next.spool, lifeline)
+		next.Detached, err = e.detach(next.spool, lifeline, inherited...)
 	}
 	if err != nil {
 		return nil, errors.Join(err, next.spool.remove())
 	}
 	// One that has died by now fails the test in takeSpare.
-	_ = json.NewEncoder(next.Input).Encode(handover{Forecast: &forecast{policy}})
+	_ = json.NewEncoder(next.Input).Encode(handover{Forecast: &forecast{Policy: policy, Watched: inherited != nil}})
 	return next, nil
 }
 
@@ -120,7 +189,7 @@ func (e *Engine) takeSpare() *spare {
 	s := &e.spares
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopTimer(); s.ready == nil {
+	if s.ready == nil {
 		return nil
 	}
 	taken := s.ready
@@ -137,7 +206,7 @@ func (e *Engine) takeSpare() *spare {
 func (s *spares) dismissReady() {
 	if unused := s.ready; unused != nil {
 		s.ready = nil
-		s.leaving.Go(unused.dismiss)
+		s.chores.Go(unused.dismiss)
 	}
 }
 
@@ -151,61 +220,18 @@ func (s *spare) dismiss() {
 func (s *spares) close() {
 	s.mu.Lock()
 	s.enabled = false
-	s.stopTimer()
-	s.dismissReady()
+	if s.timer != nil {
+		s.timer.Stop()
+	}
 	s.mu.Unlock()
+	s.rest()
 	gone := make(chan struct{})
 	go func() {
-		s.leaving.Wait()
+		s.chores.Wait()
 		close(gone)
 	}()
 	select {
 	case <-gone:
 	case <-time.After(sparePatience):
-	}
-}
-
-// forecast is what a spare is sent first. It grants nothing: the manifest alone does.
-type forecast struct {
-	Policy *confine.Policy `json:"policy"`
-}
-
-// receive waits for the job's inputs. A spare prepares meanwhile.
-func (s *supervisor) receive(ctx context.Context, input io.Reader) (inputs handover, err error) {
-	decoder := json.NewDecoder(input)
-	if err = decoder.Decode(&inputs); err == nil && inputs.Forecast != nil {
-		s.guard = inputs.Forecast.Policy.Guard(string(s.spool))
-		s.guard.Prepare(treeName(s.spool.id(), 0))
-		_ = s.listen() // The job tries again.
-		rehearseRecords()
-		// So that the job meets no collection, and reuses memory that is mapped already.
-		runtime.GC()
-		inputs, err = awaitJob(ctx, decoder)
-		// A server that has gone cannot tidy up. With a manifest, the job may have been accepted.
-		if _, absent := os.Lstat(s.spool.path(manifestName)); err != nil && errors.Is(absent, fs.ErrNotExist) {
-			_ = s.spool.remove() // Retention sweeps up what this leaves.
-		}
-	}
-	if err != nil {
-		return handover{}, fmt.Errorf("the server did not hand over the job: %w", err)
-	}
-	return inputs, nil
-}
-
-// rehearseRecords has the JSON package study the types of a spool's files, which it does once.
-func rehearseRecords() {
-	_, _ = json.Marshal(manifest{}) // Only the side effect counts.
-	encodeOutcome("", Outcome{FinishedAt: time.Now()})
-}
-
-func awaitJob(ctx context.Context, decoder *json.Decoder) (handover, error) {
-	var inputs handover
-	decoded := make(chan error, 1)
-	go func() { decoded <- decoder.Decode(&inputs) }()
-	select {
-	case err := <-decoded:
-		return inputs, err
-	case <-ctx.Done():
-		return handover{}, ctx.Err()
 	}
 }

@@ -21,7 +21,7 @@ func TestAnUnusedSpareGoes(t *testing.T) {
 		}
 		e.spares.mu.Unlock()
 		if ready == nil && started != nil {
-			e.spares.leaving.Wait()
+			e.spares.chores.Wait()
 			if _, err := os.Stat(string(started.spool)); err == nil {
 				t.Fatal("its spool is still there")
 			}

@@ -50,23 +50,10 @@ func Supervise(ctx context.Context, spoolDir string, input io.Reader, done io.Wr
 	s := &supervisor{spool: spool(spoolDir), capture: newCapture(spool(spoolDir)), kinds: kinds}
 	s.shop = newShop(s)
 	defer func() { s.guard.Close() }()
-	inputs, err := s.receive(ctx, input)
-	if err != nil {
+	if err := s.receive(ctx, input); err != nil {
 		return err
-	}
-	if s.manifest, err = s.spool.manifest(); err != nil {
-		return err
-	}
-	if s.progress, err = s.spool.progress(s.manifest); err != nil {
-		return err
-	}
-	if s.progress.Status == Staged {
-		return errors.New("the owner has not started this draft")
 	}
 	s.guard = s.guard.For(s.manifest.Policy, spoolDir)
-	if err := s.manifest.restore(inputs); err != nil {
-		return err
-	}
 	s.input = newInputQueue(s.manifest.input())
 	s.cleaning, s.abort = context.WithCancelCause(context.WithoutCancel(ctx))
 	defer s.abort(nil)

@@ -78,6 +78,8 @@ type Spec struct {
 	Lane      Lane
 	// Meta is for the extensions of hosts.
 	Meta map[string]any
+	// Announce, if set, is told of an allowed call before that is recorded. It must neither wait nor change anything.
+	Announce func()
 }
 
 // Needs is the weakest profile that may call the tool.

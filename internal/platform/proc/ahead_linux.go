@@ -10,8 +10,8 @@ import (
 )
 
 // Waiting is a resident wrapper that was started ahead of its program. It is
-// sent its settings, then the program's streams, and last the program, and
-// answers each. It leaves by itself when its starter does.
+// sent its settings, then one byte for each check of its mounts, and last the
+// program behind its streams. It answers each, and leaves by itself when its starter does.
 type Waiting struct {
 	tree            *Tree
 	resident        int
@@ -24,8 +24,9 @@ type Waiting struct {
 var ErrStale = errors.New("the sandbox that was built ahead is out of date")
 
 // StartAhead returns once a resident wrapper has applied its settings. Until
-// [Waiting.Start], this process may still start and wait for others.
-func StartAhead(w Wrapper, name string) (*Waiting, error) {
+// [Waiting.Start], this process may still start and wait for others. Only with
+// renames does [Waiting.Check] see that a mount has moved, and it then takes longer.
+func StartAhead(w Wrapper, name string, renames bool) (*Waiting, error) {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
@@ -36,7 +37,7 @@ func StartAhead(w Wrapper, name string) (*Waiting, error) {
 		return nil, err
 	}
 	waiting := &Waiting{t, w.Resident, orders, reports, gob.NewEncoder(orders), gob.NewDecoder(reports)}
-	if waiting.encoder.Encode(order{Ahead: true, Settings: w.Settings}) != nil || !waiting.agrees() {
+	if waiting.encoder.Encode(order{Ahead: true, Renames: renames, Settings: w.Settings}) != nil || !waiting.agrees() {
 		waiting.Close()
 		return nil, ErrWrapperFailed
 	}
@@ -48,11 +49,20 @@ func (w *Waiting) agrees() bool {
 	return w.decoder.Decode(&answer) == nil && !answer.Failed
 }
 
-// Start is [StartWrapped] for a program that has no terminal. It can be called once.
-// The wrapper checks its mounts while the caller's current checks the rest.
-func (w *Waiting) Start(p Program, current func() bool) (*Tree, error) {
-	streams := unix.UnixRights(int(p.Stdin.Fd()), int(p.Stdout.Fd()), int(p.Stderr.Fd()))
-	if unix.Sendmsg(int(w.orders.Fd()), []byte{0}, streams, nil, unix.MSG_NOSIGNAL) != nil || !current() || !w.agrees() {
+// Check reports whether the wrapper still has the mounts that it began with,
+// and whether rest holds, which runs meanwhile. After a no, it cannot be used.
+func (w *Waiting) Check(rest func() bool) bool {
+	asked := w.signal(nil)
+	return rest() && asked && w.agrees()
+}
+
+func (w *Waiting) signal(streams []byte) bool {
+	return unix.Sendmsg(int(w.orders.Fd()), []byte{0}, streams, nil, unix.MSG_NOSIGNAL) == nil
+}
+
+// Start is [StartWrapped] for a program that has no terminal. It can be called once, after [Waiting.Check].
+func (w *Waiting) Start(p Program) (*Tree, error) {
+	if !w.signal(unix.UnixRights(int(p.Stdin.Fd()), int(p.Stdout.Fd()), int(p.Stderr.Fd()))) {
 		return nil, ErrStale
 	}
 	t := w.tree
@@ -95,33 +105,37 @@ func (w *Waiting) Close() {
 	}
 }
 
-// MountTable is the mounts that this process sees. The text changes when one
-// comes or goes, and when its source or its place is moved or removed.
-func MountTable() (string, error) {
-	table, err := os.ReadFile("/proc/self/mountinfo")
-	return string(table), err
-}
-
 // awaitProgram is the far end of [Waiting].
-func awaitProgram(orders *gob.Decoder, reports *gob.Encoder) (o order, err error) {
+func awaitProgram(orders *gob.Decoder, reports *gob.Encoder, renames bool) (o order, err error) {
 	outlastSignals() // The first call takes a new thread.
-	built, err := MountTable()
+	mounts := WatchMounts()
+	defer mounts.Close()
+	table := mounts.Table
+	if renames {
+		table = MountTable
+	}
+	built, err := table()
 	if err == nil {
 		err = reports.Encode(report{})
 	}
 	if err != nil {
 		return o, err
 	}
-	streams, err := receiveStreams()
-	if err != nil {
-		return o, err
-	}
-	// Removing or replacing a file outside takes away the mount that covers it here.
-	if now, err := MountTable(); err != nil || now != built {
-		return o, ErrStale
-	}
-	if err := reports.Encode(report{}); err != nil {
-		return o, err
+	var streams []int
+	for {
+		if streams, err = receiveStreams(); err != nil {
+			return o, err
+		}
+		if streams != nil {
+			break
+		}
+		// Removing or replacing a file outside takes away the mount that covers it here.
+		if now, err := table(); err != nil || now != built {
+			return o, ErrStale
+		}
+		if err := reports.Encode(report{}); err != nil {
+			return o, err
+		}
 	}
 	// The streams are taken last, so that a wrapper that is dismissed writes nothing to them.
 	if err := orders.Decode(&o); err != nil {
@@ -136,15 +150,16 @@ func awaitProgram(orders *gob.Decoder, reports *gob.Encoder) (o order, err error
 	return o, nil
 }
 
+// receiveStreams returns none for a byte that asks for a check.
 func receiveStreams() ([]int, error) {
 	const count, bytesEach = 3, 4
 	control := make([]byte, unix.CmsgSpace(count*bytesEach))
 	for {
-		_, length, _, _, err := unix.Recvmsg(orderDescriptor, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
+		received, length, _, _, err := unix.Recvmsg(orderDescriptor, make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC)
 		if errors.Is(err, syscall.EINTR) {
 			continue
 		}
-		if err != nil {
+		if err != nil || received == 1 && length == 0 {
 			return nil, err
 		}
 		messages, err := unix.ParseSocketControlMessage(control[:length])

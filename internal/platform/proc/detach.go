@@ -19,8 +19,8 @@ type Detached struct {
 // Detach starts the program at an absolute path, out of reach of the signals
 // that end this process. It takes the lifeline as its standard error: so the
 // lifeline is held from before the start until the process is gone, with no
-// gap, and keeps the last words of a crash.
-func Detach(path string, args []string, lifeline *os.File) (*Detached, error) {
+// gap, and keeps the last words of a crash. On Unix it inherits more from descriptor 3 on.
+func Detach(path string, args []string, lifeline *os.File, more ...*os.File) (*Detached, error) {
 	theirs, ours, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func Detach(path string, args []string, lifeline *os.File) (*Detached, error) {
 			Path: path, Args: append([]string{path}, args...), Env: CleanEnv(),
 			// Any other folder could not be removed or unmounted while it runs.
 			Dir:   filepath.VolumeName(path) + string(filepath.Separator),
-			Stdin: theirs, Stdout: theirOutput, Stderr: lifeline, SysProcAttr: attributes,
+			Stdin: theirs, Stdout: theirOutput, Stderr: lifeline, ExtraFiles: more, SysProcAttr: attributes,
 		}
 		if err = cmd.Start(); err == nil {
 			return &Detached{Input: ours, Output: output, cmd: cmd}, nil

@@ -43,7 +43,7 @@ type order struct {
 	Resident  bool
 	Settings  []byte
 	// Ahead says that the program comes in a second order; see [Waiting].
-	Ahead bool
+	Ahead, Renames bool
 }
 
 func (t *Tree) orderFor(p Program, resident int) order {
@@ -153,7 +153,7 @@ func Unwrap(restrict func(settings []byte) error) error {
 		err = restrict(o.Settings)
 	}
 	if err == nil && o.Ahead {
-		o, err = awaitProgram(orders, reports)
+		o, err = awaitProgram(orders, reports, o.Renames)
 	}
 	if err == nil {
 		err = os.Chdir(o.Dir)

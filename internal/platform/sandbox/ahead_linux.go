@@ -16,8 +16,12 @@ import (
 type Prebuilt struct {
 	waiting *proc.Waiting
 	spent   bool
+	// checked is the layout that it was last found true to.
+	checked *Layout
 	// The rest is what it was built from.
 	name    string
+	backend Backend
+	layout  Layout
 	wrapper proc.Wrapper
 	mounts  string
 	paths   map[string]identity
@@ -51,17 +55,20 @@ func (b Backend) Prebuild(l Layout, name string) *Prebuilt {
 	if wrapperErr != nil || mountsErr != nil {
 		return nil
 	}
-	p := &Prebuilt{name: name, wrapper: wrapper, mounts: mounts, paths: map[string]identity{}}
+	p := &Prebuilt{name: name, backend: b, layout: l, wrapper: wrapper, mounts: mounts, paths: map[string]identity{}}
 	// Before bwrap looks at them, so that a change in between shows.
-	for _, path := range append(l.mounts(), b.Program) {
+	paths := append(l.mounts(), b.Program)
+	for _, path := range paths {
 		if _, known := p.paths[path]; !known && filepath.IsAbs(path) {
 			p.paths[path] = p.hold(path)
 		}
 	}
 	p.growDescriptorTable()
 	defer b.watchMountPoints(l)()
+	// What is mounted in /tmp has another place outside, so only the sandbox would see it move.
+	inTemp := slices.ContainsFunc(paths, func(path string) bool { return path != tempPath && Within(tempPath, path) })
 	var err error
-	if p.waiting, err = proc.StartAhead(wrapper, name); err != nil {
+	if p.waiting, err = proc.StartAhead(wrapper, name, inTemp); err != nil {
 		p.release()
 		return nil
 	}
@@ -101,28 +108,51 @@ func (p *Prebuilt) release() {
 	p.held = nil
 }
 
+// Check does ahead the slow part of [Prebuilt.Start], for a start that follows at once. It calls
+// wanted, for the layout or for nil, while the sandbox looks at its own mounts.
+func (p *Prebuilt) Check(b Backend, wanted func() *Layout) {
+	if p == nil || p.spent {
+		wanted()
+		return
+	}
+	p.spent = !p.waiting.Check(func() bool {
+		if p.checked = wanted(); p.checked == nil {
+			return false
+		}
+		mounts, err := proc.MountTable()
+		return err == nil && mounts == p.mounts && p.builtFor(b, *p.checked)
+	})
+}
+
+func (p *Prebuilt) builtFor(b Backend, l Layout) bool {
+	if reflect.DeepEqual(l, p.layout) && b == p.backend {
+		return true
+	}
+	wrapper, err := b.wrapper(l)
+	return err == nil && reflect.DeepEqual(wrapper, p.wrapper)
+}
+
 // Start is [Backend.Start], in this sandbox if that is still true to the layout and to the disk.
-func (p *Prebuilt) Start(b Backend, l Layout, program proc.Program, name string) (*proc.Tree, error) {
+func (p *Prebuilt) Start(b Backend, l *Layout, program proc.Program, name string) (*proc.Tree, error) {
 	if p == nil {
-		return b.Start(l, program, name)
+		return b.Start(*l, program, name)
 	}
 	defer p.release()
-	first := !p.spent
-	p.spent = true
+	if p.checked != l {
+		p.Check(b, func() *Layout { return l })
+	}
 	// A terminal must be there when its session begins.
-	if first && program.Terminal == nil && name == p.name {
-		if tree, err := p.waiting.Start(program, func() bool { return p.matches(b, l) }); !errors.Is(err, proc.ErrStale) {
+	usable := !p.spent && program.Terminal == nil && name == p.name && p.samePaths()
+	if p.spent = true; usable {
+		if tree, err := p.waiting.Start(program); !errors.Is(err, proc.ErrStale) {
 			return tree, err
 		}
 	}
 	p.waiting.Dismiss()
-	return b.Start(l, program, name)
+	return b.Start(*l, program, name)
 }
 
-func (p *Prebuilt) matches(b Backend, l Layout) bool {
-	if wrapper, err := b.wrapper(l); err != nil || !reflect.DeepEqual(wrapper, p.wrapper) {
-		return false
-	}
+func (p *Prebuilt) samePaths() bool {
 	for path, was := range p.paths {
 		var info unix.Stat_t
 		var now identity
@@ -133,8 +163,7 @@ func (p *Prebuilt) matches(b Backend, l Layout) bool {
 			return false
 		}
 	}
-	mounts, err := proc.MountTable()
-	return err == nil && mounts == p.mounts
+	return true
 }
 
 // Close waits until the sandbox has gone. A program in it must have ended.

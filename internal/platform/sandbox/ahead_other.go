@@ -10,9 +10,12 @@ type Prebuilt struct{}
 // Prebuild returns nil.
 func (Backend) Prebuild(Layout, string) *Prebuilt { return nil }
 
+// Check only calls wanted.
+func (*Prebuilt) Check(_ Backend, wanted func() *Layout) { wanted() }
+
 // Start is [Backend.Start].
-func (*Prebuilt) Start(b Backend, l Layout, program proc.Program, name string) (*proc.Tree, error) {
-	return b.Start(l, program, name)
+func (*Prebuilt) Start(b Backend, l *Layout, program proc.Program, name string) (*proc.Tree, error) {
+	return b.Start(*l, program, name)
 }
 
 // Close does nothing.

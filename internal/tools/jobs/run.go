@@ -26,7 +26,7 @@ func (h handlers) runCommand() *tool.Tool {
 		Name: "run_command",
 		Description: "Run one of command, argv or name; returns its exit code and output. After wait_ms the status is running " +
 			"and the job goes on: use read_job. Background children end with the command, so run a server in the foreground with a short wait_ms.",
-		Toolset: tool.Jobs, Effect: policy.Execute, Destructive: true, OpenWorld: true, Lane: tool.Wait,
+		Toolset: tool.Jobs, Effect: policy.Execute, Destructive: true, OpenWorld: true, Lane: tool.Wait, Announce: h.engine.Announce,
 	}, func(ctx context.Context, call *tool.Call, in runInput) (jobResult, error) {
 		in.input = in.inputKind()
 		// As a task, a job that takes input would wait for a caller that waits for it.
@@ -84,7 +84,7 @@ func (h handlers) request(call *tool.Call, in runInput) (job.Request, error) {
 	if err != nil {
 		return job.Request{}, err
 	}
-	request := job.Request{CallID: call.ID, Authority: built.authority, Label: built.label, Steps: []job.Step{built.Step}, Key: in.IdempotencyKey}
+	request := job.Request{CallID: call.ID, Authority: built.authority, Label: built.label, Steps: []job.Step{built.Step}, Key: in.IdempotencyKey, Announced: true}
 	if request.Key != "" {
 		// A spare stdin comes of wait_ms, which a repeat may change.
 		if in.input == job.SpareStdin {

@@ -11,7 +11,8 @@ func (h handlers) sandboxNote(j job.Job, output job.Output) string {
 	case j.Unchecked:
 		return "A protected file that the command made may still be in place: tell the owner before anyone runs git or opens the project."
 	case len(j.SetAside) > 0:
-		return "Commands may not create or change protected files, so these were renamed to NAME.set-aside-*. The owner can list one under [protected] allow."
+		return "Commands may not create or change protected files, so these were renamed to NAME.set-aside-*. " +
+			"If git tracks one, it now looks deleted: do not commit that. The owner can list one under [protected] allow."
 	}
 	end := func(text string) string { return text[max(0, len(text)-hintedBytes):] }
 	text := end(output.Stderr.Text)
