@@ -50,7 +50,7 @@ func (g *Guard) takeBaseline() baseline {
 	p := g.policy
 	before := baseline{Taken: time.Now(), Files: map[string]original{}, GitDirs: map[uint64]string{}}
 	var tops []string
-	for _, f := range g.survey.Folders {
+	for _, f := range g.survey.notable {
 		if f.HasGit || slices.Contains(p.Trees, Tree{f.Path, true}) {
 			tops = append(tops, f.Path)
 		}
@@ -77,7 +77,7 @@ func (g *Guard) takeBaseline() baseline {
 
 // protected lists the protected files and folders that exist where commands may write.
 func (g *Guard) protected(obeyed []string) (paths []string) {
-	for _, f := range g.survey.Folders {
+	for _, f := range g.survey.notable {
 		for _, name := range f.Protected {
 			paths = append(paths, filepath.Join(f.Path, name))
 		}

@@ -224,7 +224,7 @@ func (g *Guard) pin(l *sandbox.Layout, before baseline, known realPaths) {
 	for _, copied := range p.Copies {
 		anchorAbove(workspace.RealPath(copied.Path))
 	}
-	for _, f := range g.survey.Folders {
+	for _, f := range g.survey.notable {
 		if f.IsGitDir && g.servesAbsentWorktree(f.Path) {
 			l.Read = append(l.Read, f.Path)
 		}

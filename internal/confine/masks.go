@@ -42,7 +42,7 @@ func (s *survey) update(client *git.Client) {
 	s.refresh(s.submodules())
 	for done := map[string]index{}; ; s.extend(nil, s.submodules()) {
 		before := len(done)
-		for _, f := range s.Folders {
+		for _, f := range s.notable {
 			if _, known := done[f.Path]; f.HasGit && !known {
 				done[f.Path] = s.indexAt(client, f.Path)
 			}
@@ -122,7 +122,7 @@ func (s *survey) masks() (files, folders []string) {
 		}
 		return nil
 	}
-	for _, f := range s.Folders {
+	for _, f := range s.notable {
 		if f.Closed {
 			folders = append(folders, f.Path)
 		}

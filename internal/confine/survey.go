@@ -65,6 +65,8 @@ type survey struct {
 	file string
 
 	Folders []folder
+	// notable are those of them that a sandbox depends on, which are few.
+	notable []folder
 	// Indexes are by the top of their working tree.
 	Indexes map[string]index
 	changed bool
@@ -91,7 +93,18 @@ func (p *Policy) surveyOf(kept stored) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &survey{Policy: p, view: view, file: p.surveyFile(), Folders: kept.Folders, Indexes: kept.Indexes}, nil
+	s := &survey{Policy: p, view: view, file: p.surveyFile(), Indexes: kept.Indexes}
+	s.setFolders(kept.Folders)
+	return s, nil
+}
+
+func (s *survey) setFolders(all []folder) {
+	s.Folders, s.notable = all, nil
+	for _, f := range all {
+		if len(f.Hidden)+len(f.Protected) > 0 || f.HasGit || f.IsGitDir || f.Closed || slices.ContainsFunc(s.Trees, func(tree Tree) bool { return tree.Dir == f.Path }) {
+			s.notable = append(s.notable, f)
+		}
+	}
 }
 
 func (s *survey) store() {
@@ -133,7 +146,8 @@ func (s *survey) extend(valid []bool, more []string) {
 	}
 	// Whatever was found below an unchanged folder is still there.
 	isNew := func(path string) bool {
-		return !slices.ContainsFunc(s.Folders, func(f folder) bool { return f.Path == path })
+		isIt := func(f folder) bool { return f.Path == path }
+		return !slices.ContainsFunc(s.notable, isIt) && !slices.ContainsFunc(s.Folders, isIt)
 	}
 	if !slices.Contains(valid, false) && !slices.ContainsFunc(pending, isNew) {
 		return
@@ -169,7 +183,8 @@ func (s *survey) extend(valid []bool, more []string) {
 		}
 		all = append(all, level...)
 	}
-	s.Folders, s.changed = all, true
+	s.setFolders(all)
+	s.changed = true
 }
 
 func inParallel(count int, do func(i int)) {
@@ -237,10 +252,5 @@ func (s *survey) sort(f *folder, entry fs.DirEntry, inGit bool) {
 }
 
 func (s *survey) isGitDir(path string) bool {
-	for i := range s.Folders {
-		if s.Folders[i].IsGitDir && s.Folders[i].Path == path {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.notable, func(f folder) bool { return f.IsGitDir && f.Path == path })
 }

@@ -98,7 +98,7 @@ func (g *Guard) sweep() error {
 // reopen gives back to their owner the folders that a step closed, in which a
 // planted file would work but not be found.
 func (g *Guard) reopen(before baseline, opened map[string]bool) (progress bool) {
-	for _, f := range g.survey.Folders {
+	for _, f := range g.survey.notable {
 		if !f.Closed || opened[f.Path] || slices.Contains(before.Closed, f.Path) {
 			continue
 		}

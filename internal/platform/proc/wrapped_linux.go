@@ -122,6 +122,8 @@ func startWrapper(p Program, name string) (t *Tree, orders, reports *os.File, er
 		return nil, nil, nil, errors.Join(err, orders.Close())
 	}
 	defer theirReports.Close()
+	// With a processor to spare, the runtime polls for 10 ms beside a call that blocks, and so slows the program's start.
+	p.Env = []string{"GOMAXPROCS=1"}
 	p.inherited = []*os.File{theirOrders, theirReports, binary}
 	if t, err = startLeader(p, name); err != nil {
 		return nil, nil, nil, errors.Join(fmt.Errorf("the sandbox's program did not start (%s)", err.Error()), orders.Close(), reports.Close())
