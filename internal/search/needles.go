@@ -83,7 +83,7 @@ func literalNeedles(literal []rune, folded bool) []needle {
 		return nil
 	}
 	if folded {
-		text = strings.ToLower(text)
+		text = strings.Map(lowerASCII, text)
 	}
 	needles := []needle{{text[:min(len(text), maxNeedleBytes)], folded}}
 	// The two ASCII letters that have a third case: the Kelvin sign and the long s.
@@ -94,6 +94,14 @@ func literalNeedles(literal []rune, folded bool) []needle {
 		needles = append(needles, needle{text: "\u017f"})
 	}
 	return needles
+}
+
+// lowerASCII leaves İ alone, which unicode.ToLower makes an i, though neither matches the other.
+func lowerASCII(r rune) rune {
+	if r >= utf8.RuneSelf {
+		return r
+	}
+	return unicode.ToLower(r)
 }
 
 func rarity(b byte) int {

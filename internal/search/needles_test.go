@@ -3,6 +3,7 @@ package search
 import (
 	"bytes"
 	"testing"
+	"unicode"
 )
 
 func TestANeedleIsFoundAmongItsOwnRarestByte(t *testing.T) {
@@ -24,6 +25,17 @@ func TestANeedleIsFoundAmongItsOwnRarestByte(t *testing.T) {
 				if at := firstOf(probes, text, 0); at != bytes.Index(text, []byte(planted)) {
 					t.Fatalf("%+v at %d is found at %d", n, want, at)
 				}
+			}
+		}
+	}
+}
+
+func TestACaseBlindNeedleFindsEveryCaseOfEveryLetter(t *testing.T) {
+	for _, letters := range unicode.CaseRanges {
+		for r := rune(letters.Lo); r <= rune(letters.Hi); r++ {
+			probes := probesFor(literalNeedles([]rune{foldCase(r), 'Z', 'Q'}, true))
+			if text := []byte(string(r) + "zQ"); firstOf(probes, text, 0) == len(text) {
+				t.Errorf("%q is not found by %+v", text, probes[0].needle)
 			}
 		}
 	}
