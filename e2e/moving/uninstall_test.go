@@ -87,12 +87,24 @@ func TestPurgeWaitsForJobsWorktreesAndServers(t *testing.T) {
 
 func TestPurgeTakesOnlyWhatIsGangways(t *testing.T) {
 	m := installed(t)
-	m.Write("../state/thesis.txt", "mine")
+	// A folder that the owner chose may have things of theirs under Gangway's names.
+	for dir, alike := range map[string]string{"../state": "/plugins/a.go", "../state.work": "/runs/a.csv"} {
+		m.Write(dir+"/thesis.txt", "mine")
+		m.Write(dir+alike, "mine")
+		expectAll(t, refused(m, "uninstall", "--yes", "--purge"), "may not be Gangway's alone", "thesis.txt")
+		m.Expect(dir+alike, "mine")
+		harness.Check(t, os.Remove(m.Path(dir+"/thesis.txt")))
+	}
+
+	usual := m.Path("../usual/gangway")
+	m.Env = append(m.Env, "GANGWAY_STATE_DIR="+usual, "XDG_STATE_HOME="+m.Path("../usual"), "LOCALAPPDATA="+m.Path("../usual"))
+	ok(m, "call", "write_file", `{"path":"b","content":"b"}`)
+	m.Write("../usual/gangway/thesis.txt", "mine")
 	expectAll(t, ok(m, "uninstall", "--yes", "--purge"), "not Gangway's")
-	if left, _ := os.ReadDir(m.State); len(left) != 1 {
+	if left, _ := os.ReadDir(usual); len(left) != 1 {
 		t.Errorf("left %v", left)
 	}
-	m.Expect("../state/thesis.txt", "mine")
+	m.Expect("../usual/gangway/thesis.txt", "mine")
 
 	m.Write("../other/cache/a", "mine")
 	expectAll(t, refused(m, "uninstall", "--yes", "--purge", "--state-dir", m.Path("../other")), "may not be Gangway's own")

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,7 +21,7 @@ import (
 	"gangway/internal/workspace"
 )
 
-// Only these are deleted, because --state-dir may name a folder that holds more.
+// Only these are deleted, because the folder may hold more.
 // The ledger goes last, so that an interrupted deletion is still known for state.
 const (
 	workEntries  = "homes runs trees .gitignore"
@@ -49,10 +50,13 @@ func examineState(cmd *cobra.Command, settings *config.Settings) *ownState {
 	}
 	hasLedger := isThere(filepath.Join(s.Dir, store.FileName))
 	_, holdsHome := workspace.Within(workspace.RealPath(s.Dir), workspace.RealPath(settings.Home))
-	if _, service, _ := config.ServiceOf(settings.Env); holdsHome || !hasLedger && s.Dir != filepath.Dir(service) {
+	_, service, _ := config.ServiceOf(settings.Env) // The command has checked it.
+	usual := filepath.Dir(service)
+	if holdsHome || !hasLedger && s.Dir != usual {
 		s.busy("It may not be Gangway's own folder, as it has no ledger or holds your home. Delete by hand what you do not need.")
 		return s
 	}
+	s.checkNotShared(filepath.Join(workspace.RealPath(filepath.Dir(usual)), filepath.Base(usual)))
 	resources, _ := secret.New(s.Dir).List() // A damaged index has no names to give.
 	for _, resource := range resources {
 		s.Resources = append(s.Resources, resource.Name)
@@ -76,6 +80,28 @@ func examineState(cmd *cobra.Command, settings *config.Settings) *ownState {
 	return s
 }
 
+// folders pairs each real folder with the entries that Gangway makes there.
+func (s *ownState) folders() [][2]string {
+	return [][2]string{{string(s.work), workEntries}, {workspace.RealPath(s.Dir), stateEntries}}
+}
+
+// checkNotShared distrusts a folder that the owner chose, by a setting or a link, and
+// keeps other things in. There a name such as plugins or resources may be theirs too.
+func (s *ownState) checkNotShared(usual string) {
+	for _, folder := range s.folders() {
+		dir, own := folder[0], strings.Fields(folder[1])
+		if dir == usual || dir == usual+".work" {
+			continue
+		}
+		entries, err := os.ReadDir(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			s.busy("What %s holds is unknown: %v.", dir, err)
+		} else if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(own, e.Name()) }); i >= 0 {
+			s.busy("%s may not be Gangway's alone, as it holds %s. Delete by hand what you do not need.", dir, entries[i].Name())
+		}
+	}
+}
+
 func (s *ownState) busy(format string, args ...any) {
 	s.Busy = append(s.Busy, fmt.Sprintf(format, args...))
 }
@@ -94,7 +120,7 @@ func (s *ownState) findJobs(cmd *cobra.Command, settings *config.Settings) error
 }
 
 func (s *ownState) delete() error {
-	for _, folder := range [][2]string{{string(s.work), workEntries}, {workspace.RealPath(s.Dir), stateEntries}} {
+	for _, folder := range s.folders() {
 		dir := folder[0]
 		for name := range strings.FieldsSeq(folder[1]) {
 			if err := atomicfile.RemovePath(filepath.Join(dir, name)); err != nil {
