@@ -79,7 +79,7 @@ path = "../../src/apple"
 
 [commands.deny]
 argv = ["deploy", "--api-key", "hush-flag", "--password=hush-joined", "DB_LOGIN=hush-assigned", "-H", "X-Team: hush-header", "` + hexToken + `",
-  "postgres://me:a/?hush-url@db.invalid/x", "-phush1", "http://a.invalid:80/@b",
+  "postgres://me:a/?hush-url@db.invalid/x", "-phush1", "--dsn-of=me:hush-bare@tcp(db)/x", "me:hush@2@/x", "npm:tool@2", "git@a.invalid:b", "http://a.invalid:80/@b",
   "--max-tokens", "4000", "claude-sonnet-4-5-20250929", '--out=HOME/out', '{"apiKey":"hush-json"}']
 
 [sandbox]
@@ -87,7 +87,7 @@ env = ["CI", "RUST_LOG=info", "NPM=hush-sandbox"]
 
 [plugins.local]
 command = ["node", 'HOME/bin/server.js']
-env = { LOG_LEVEL = "debug", PLAIN = "hush-env", KEPT = "{{resource:mine}}" }
+env = { LOG_LEVEL = "debug", PLAIN = "hush-env", HTTPS_PROXY = "me:hush-proxy@proxy.invalid:8080", KEPT = "{{resource:mine}}" }
 
 [plugins.far]
 url = "https://far.invalid/s/` + hexToken + `/mcp?key=hush-query&lang=fr"
@@ -158,7 +158,7 @@ func TestSettingsMoveWithoutTheirSecrets(t *testing.T) {
 	expectAll(t, rest, "config.workspaces.zebra.deny", "not on this machine", filepath.Join(to.Home, "bin", "server.js"), "Imported.")
 
 	written := to.Read(configFile)
-	expectAll(t, written, "Réponds en français", "token=*", "a.invalid:80/@b", "4000", "claude-sonnet-4-5-20250929", "--out="+to.Home+"/out", "RUST_LOG=info", "'debug'",
+	expectAll(t, written, "Réponds en français", "token=*", "a.invalid:80/@b", "npm:tool@2", "git@a.invalid:b", "4000", "claude-sonnet-4-5-20250929", "--out="+to.Home+"/out", "RUST_LOG=info", "'debug'",
 		"{{resource:mine}}", "Bearer {{resource:plugin-far-authorization}}", "&lang=fr", "text/plain", to.Home+"/src/apple")
 	if strings.Index(written, "zebra") > strings.Index(written, "apple") {
 		t.Errorf("the default workspace changed:\n%s", written)

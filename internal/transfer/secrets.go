@@ -22,15 +22,16 @@ const gap = "LEFT-OUT"
 type scrubber struct {
 	*Bundle
 	// known are the values to look for where nothing marks them.
-	known                              []mask.Secret
-	resources                          map[string]bool
-	address, word, joined, placeholder *regexp.Regexp
+	known                                     []mask.Secret
+	resources                                 map[string]bool
+	address, login, word, joined, placeholder *regexp.Regexp
 }
 
 func (b *Bundle) leaveSecretsOut(resources []mask.Secret) {
 	s := &scrubber{
 		Bundle: b, resources: map[string]bool{},
 		address:     regexp.MustCompile(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"'<>]+`),
+		login:       regexp.MustCompile(`(?:^|[\s=])[\w.%+-]+:[^\s/]\S*@[\w(/\[]\S*`),
 		word:        regexp.MustCompile(`[A-Za-z0-9_+-]{16,}`),
 		joined:      regexp.MustCompile(`(?:^|\s)-p[^\s;]{4,}`),
 		placeholder: regexp.MustCompile(`\{\{resource:[\w.-]+\}\}|\{[A-Za-z_][\w-]*\}`),
@@ -200,6 +201,7 @@ func (s *scrubber) argument(previous, word string, fill func() string) string {
 		}
 		return word
 	}
+	word = s.bareLogins(word, fill)
 	// MySQL's clients take a password as -pTEXT. Flags that start so have no digit, and ports no letter.
 	word = s.joined.ReplaceAllStringFunc(word, func(match string) string {
 		if space, rest, _ := strings.Cut(match, "-p"); strings.ContainsFunc(rest, unicode.IsDigit) && strings.ContainsFunc(rest, unicode.IsLetter) && !strings.Contains(rest, "=") {
@@ -208,6 +210,19 @@ func (s *scrubber) argument(previous, word string, fill func() string) string {
 		return match
 	})
 	return s.randomWords(s.prose(word, fill), fill)
+}
+
+// bareLogins takes the password from user:password@host, as proxies and databases are often named.
+// An image's name:tag@digest and a package's npm:name@version look the same.
+func (s *scrubber) bareLogins(text string, fill func() string) string {
+	return s.login.ReplaceAllStringFunc(text, func(match string) string {
+		user, rest, _ := strings.Cut(match, ":")
+		at := strings.LastIndexByte(rest, '@')
+		if strings.HasPrefix(rest[at:], "@sha256:") || slices.Contains([]string{"npm", "jsr"}, strings.TrimLeft(user, " =")) || s.isTemplate(rest[:at]) {
+			return match
+		}
+		return user + ":" + fill() + rest[at:]
+	})
 }
 
 func (s *scrubber) prose(text string, fill func() string) string {
