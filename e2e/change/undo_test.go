@@ -114,6 +114,20 @@ func TestUndoFromTheTerminal(t *testing.T) {
 	}
 }
 
+func TestUndoPrintsNothingThatSteersATerminal(t *testing.T) {
+	t.Parallel()
+	const steering = "\u009b\u202e"
+	m := harness.NewMachine(t)
+	m.Write("in"+steering+"/kept", "")
+	s := m.Start("--workspace", "w="+m.Path("in"+steering))
+	id := s.OK("write_file", harness.Args{"path": "a" + steering, "content": "a"}).Field("change_id")
+	for _, command := range [][]string{{"undo"}, {"undo", id}} {
+		if out := m.Gangway(command...); out.Exit != 0 || strings.ContainsAny(out.Stdout, steering) || !strings.Contains(out.Stdout, `a\u009b`) {
+			t.Errorf("%v: %+q", command, out.Stdout+out.Stderr)
+		}
+	}
+}
+
 func TestTheJournalIsBounded(t *testing.T) {
 	for limit, kept := range map[string]int{"max_changes = 4": 4, "max_total_mib = 1": 3} {
 		m := harness.NewMachine(t)

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gangway/internal/app"
+	"gangway/internal/charset"
 	"gangway/internal/fault"
 	"gangway/internal/policy"
 	"gangway/internal/store"
@@ -49,7 +50,7 @@ func undoCommand(flags *shared) *cobra.Command {
 				if result.Err != nil {
 					return result.Err
 				}
-				_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n", result.Facts)
+				_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n", charset.VisibleJSON(result.Facts))
 				return err
 			})
 		},
@@ -112,7 +113,7 @@ func (s *shared) listChanges(cmd *cobra.Command, a *app.App, limit int) error {
 		if !c.Undoable {
 			state = "permanent"
 		}
-		fmt.Fprintln(table, strings.Join([]string{c.ID, c.CreatedAt.Format(time.DateTime), state, c.Workspace, c.Tool + ": " + c.Summary}, "\t"))
+		fmt.Fprintln(table, strings.Join([]string{c.ID, c.CreatedAt.Format(time.DateTime), state, charset.Visible(c.Workspace), charset.Visible(c.Tool + ": " + c.Summary)}, "\t"))
 	}
 	return table.Flush()
 }
