@@ -105,6 +105,11 @@ func (c checker) checkCall(tool string, rest []string) error {
 		return fmt.Errorf("there is no tool %s", tool)
 	}
 	if len(rest) == 0 || !strings.HasPrefix(rest[0], "{") {
+		for _, word := range rest {
+			if name, _, isPair := strings.Cut(word, "="); isPair && !strings.HasPrefix(name, "-") && schema.Properties[name] == nil {
+				return fmt.Errorf("%s has no argument %s", tool, name)
+			}
+		}
 		return nil
 	}
 	var arguments map[string]any
@@ -152,7 +157,7 @@ func TestEveryCommandShownExists(t *testing.T) {
 		t.Errorf("only %d commands were found", checked)
 	}
 	for _, wrong := range []string{
-		"stats", "job lsit", "job list --inactive", "call reed_file", `call read_file {"file":"a"}`, `call read_file {"path":1}`, "call read_file {}",
+		"stats", "job lsit", "job list --inactive", "call reed_file", `call read_file {"file":"a"}`, `call read_file {"path":1}`, "call read_file {}", "call read_file file=a",
 	} {
 		if c.check(strings.Fields(wrong)) == nil {
 			t.Errorf("gangway %s passed", wrong)
