@@ -62,6 +62,9 @@ func TestPlantedSecretsAreInNoEventLogOrPage(t *testing.T) {
 	} {
 		s.Call(name, typed)
 	}
+	// Arguments that these tools lack.
+	s.Call("computer_input", args{"text": mark})
+	s.Call("run_command", args{"command": "true", "temporary_files": []args{{"content": mark}}})
 	s.Call("read_file", args{"path": registered})
 	s.Call("read_file", args{"path": "notes", "password": mark, token: 1})
 	s.Call(registered, nil)

@@ -11,6 +11,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"gangway/internal/fault"
@@ -50,13 +51,17 @@ type Dispatcher struct {
 	lanes   lanes
 	forms   *forms
 	flights flights
+	// allPrivate is worked out for the first call that needs it.
+	allPrivate func() telemetry.Private
 }
 
 // New returns a Dispatcher with no tools.
 func New(options Options) *Dispatcher {
-	return &Dispatcher{
+	d := &Dispatcher{
 		Options: options, lanes: newLanes(), forms: newForms(), flights: flights{all: map[*flight]bool{}},
 	}
+	d.allPrivate = sync.OnceValue(d.gatherPrivate)
+	return d
 }
 
 // Register adds tools. It must not be called once calls are being served.
@@ -105,9 +110,10 @@ func (d *Dispatcher) Call(ctx context.Context, request Request) tool.Result {
 	}
 	request.Caller.Profile = request.Caller.Profile.Narrow(d.Ceiling)
 	call := &tool.Call{ID: ident.NewOrdered("call"), Caller: request.Caller, Workspaces: d.Workspaces, MayDefer: request.MayDefer}
+	private, strays := d.private(request.Tool)
 	record := d.Recorder.Begin(telemetry.Request{
 		ID: call.ID, Tool: request.Tool, Transport: request.Transport, Caller: call.Caller,
-		Arguments: request.Arguments, Private: d.private(request.Tool), Traceparent: request.Traceparent,
+		Arguments: request.Arguments, Private: private, Strays: strays, Traceparent: request.Traceparent,
 	})
 	ctx = telemetry.WithSpan(ctx, record.Span)
 

@@ -199,3 +199,27 @@ func TestACallCancelledBeforeItsTurnDoesNotRun(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAnArgumentThatAToolLacksIsRecordedAsOtherToolsWould(t *testing.T) {
+	type typing struct {
+		Text string `json:"text" record:"masked"`
+	}
+	type finding struct {
+		Text string `json:"text"`
+	}
+	spec := func(name string) tool.Spec { return tool.Spec{Name: name, Toolset: tool.Files, Effect: policy.Read} }
+	d, ledger := newDispatcher(t, declare("bare", policy.Read, tool.Work, succeed),
+		tool.Structured(spec("find"), func(context.Context, *tool.Call, finding) (struct{}, error) { return struct{}{}, nil }),
+		tool.Structured(spec("type"), func(context.Context, *tool.Call, typing) (struct{}, error) { return struct{}{}, nil }))
+	for _, name := range []string{"bare", "find", "type", "unknown"} {
+		d.Call(t.Context(), Request{Caller: policy.Caller{Profile: policy.Edit}, Tool: name, Arguments: json.RawMessage(`{"text":"hunter2"}`)})
+	}
+	if err := d.Recorder.Flush(t.Context()); err != nil || len(ledger.calls) != 4 {
+		t.Fatal(err, ledger.calls)
+	}
+	for _, call := range ledger.calls {
+		if shown := strings.Contains(string(call.Data), "hunter2"); shown != (call.Tool == "find") {
+			t.Errorf("%s: %s", call.Tool, call.Data)
+		}
+	}
+}

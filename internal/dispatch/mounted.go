@@ -1,8 +1,8 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"gangway/internal/policy"
@@ -72,14 +72,23 @@ func (d *Dispatcher) changes(name string) bool {
 	return t != nil && t.Effect != policy.Read
 }
 
-// private takes an unknown name for a slip, which may carry the private arguments of any tool.
-func (d *Dispatcher) private(name string) telemetry.Private {
+// private takes a name that the tool lacks, or a tool that is unknown, for a slip.
+// That may carry what is private in any tool, and a refused call is recorded too.
+func (d *Dispatcher) private(name string) (own telemetry.Private, strays func() telemetry.Private) {
 	if t := d.known(name); t != nil {
-		return t.Private()
+		if own = t.Private(); own == nil {
+			return nil, nil // A plugin's names mean something else.
+		}
 	}
+	return own, d.allPrivate
+}
+
+func (d *Dispatcher) gatherPrivate() telemetry.Private {
 	all := telemetry.Private{}
 	for _, t := range d.tools {
-		maps.Copy(all, t.Private())
+		for name, hiding := range t.Private() {
+			all[name] = cmp.Or(all[name], hiding)
+		}
 	}
 	return all
 }

@@ -21,8 +21,10 @@ type Request struct {
 	ID, Tool, Transport string
 	Caller              policy.Caller
 	// Arguments must not change after [Recorder.Begin].
-	Arguments   json.RawMessage
-	Private     Private
+	Arguments json.RawMessage
+	Private   Private
+	// Strays, if set, is asked about the names that Private lacks.
+	Strays      func() Private
 	Traceparent string
 }
 
@@ -176,6 +178,7 @@ func (c *Call) event(kind string, status store.CallStatus, data CallData) *pendi
 func (c *Call) scrub(k *known) {
 	if c.scrubber == nil {
 		c.scrubber = k.scrubber(c.request.Private)
+		c.scrubber.strays = c.request.Strays
 		if len(c.request.Arguments) > 0 {
 			c.arguments = c.scrubber.object(c.request.Arguments)
 		}

@@ -41,13 +41,14 @@ const (
 	Digested Hiding = "digest"
 )
 
-// Private names a tool's private arguments. A name counts at any depth, as a call may misplace it.
+// Private has the names of a tool's arguments, with no hiding for a plain one. A name counts at any depth, as a call may misplace it.
 type Private map[string]Hiding
 
 // scrubber masks and cuts the data of one call or event.
 type scrubber struct {
 	known   *known
 	private Private
+	strays  func() Private
 	// secretFile says that the bodies are those of a file such as .env.
 	secretFile bool
 	// withheld are the values that were masked for where they stood.
@@ -96,9 +97,17 @@ func changesSecretFile(fields map[string]any) bool {
 	})
 }
 
+func (s *scrubber) hiding(name string) Hiding {
+	hiding, declared := s.private[name]
+	if !declared && s.strays != nil {
+		return s.strays()[name]
+	}
+	return hiding
+}
+
 // withholds reports whether a field is masked whatever it holds.
 func (s *scrubber) withholds(name string) bool {
-	if s.private[name] != "" || s.secretFile && isBody(name) {
+	if s.hiding(name) != "" || s.secretFile && isBody(name) {
 		return true
 	}
 	switch name {
@@ -122,7 +131,7 @@ func (s *scrubber) withhold(tree any, hidden bool, depth int) any {
 	case map[string]any:
 		for name, item := range node {
 			text, isText := item.(string)
-			if isText && !hidden && s.private[name] == Digested {
+			if isText && !hidden && s.hiding(name) == Digested {
 				node[name] = ident.Digest(text)[:keyDigest]
 				continue
 			}

@@ -1,14 +1,14 @@
 package tool
 
 import (
-	"maps"
+	"cmp"
 	"reflect"
 	"strings"
 
 	"gangway/internal/telemetry"
 )
 
-// privateIn collects the record tags of a type of arguments, and of all the types within it.
+// privateIn collects the names and record tags of a type of arguments, and of all the types within it.
 func privateIn(t reflect.Type) telemetry.Private {
 	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Map:
@@ -23,9 +23,9 @@ func privateIn(t reflect.Type) telemetry.Private {
 		if name == "" || name == "-" {
 			continue
 		}
-		maps.Copy(private, privateIn(field.Type))
-		if hiding := field.Tag.Get("record"); hiding != "" {
-			private[name] = telemetry.Hiding(hiding)
+		private[name] = cmp.Or(telemetry.Hiding(field.Tag.Get("record")), private[name])
+		for inner, hiding := range privateIn(field.Type) {
+			private[inner] = cmp.Or(hiding, private[inner])
 		}
 	}
 	return private

@@ -140,7 +140,7 @@ func (t *Tool) EncodedOutput() (encoded json.RawMessage) {
 	return encoded
 }
 
-// Private names the arguments that the record must hide.
+// Private says how the record keeps each argument. It is nil for a [Foreign] tool.
 func (t *Tool) Private() telemetry.Private {
 	if t.private == nil {
 		return nil
