@@ -227,3 +227,23 @@ func TestSparesShareTheirServersWatch(t *testing.T) {
 		b.setAside(b.run("! cat a/b/.env && touch a/b/.mcp.json"), "a/b/.mcp.json")
 	})
 }
+
+// A sandbox with no mount in /tmp checks its mounts in a quicker way, and every other test's has one.
+func TestASandboxBuiltAheadOutsideTmp(t *testing.T) {
+	t.Setenv("GOTMPDIR", "/var/tmp")
+	b := newBox(t, bubblewrap, false)
+	if strings.HasPrefix(b.Dir, "/tmp/") {
+		t.Fatalf("the machine is in %s", b.Dir)
+	}
+	b.Write(".env", "A=1")
+	for _, moved := range []bool{false, true} {
+		_, started := b.prebuilt()
+		if moved {
+			harness.Check(t, os.Rename(b.Path(".env"), b.Path("../kept")))
+			b.Write(".env", "A=2")
+		}
+		if used := strings.HasPrefix(b.works(noteStart+"! cat .env"), started+"\n"); used == moved {
+			t.Fatalf("the mask was moved: %v, and the sandbox used: %v", moved, used)
+		}
+	}
+}
