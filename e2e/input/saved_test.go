@@ -110,13 +110,18 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 				if name == "bare" {
 					line = 1
 				}
-				for _, want := range []string{regexp.QuoteMeta(path.Base(file.name)), fmt.Sprintf(`(:|[Ll]ine )%d\b`, line), way.cause} {
-					if output.Exit != 1 || !regexp.MustCompile(want).MatchString(output.Stderr) {
-						t.Errorf("%s: no %s in %+v", name, want, output)
-					}
-				}
+				expectCauses(t, name, output, regexp.QuoteMeta(path.Base(file.name)), fmt.Sprintf(`(:|[Ll]ine )%d\b`, line), way.cause)
 			}
 		})
+	}
+}
+
+func expectCauses(t *testing.T, way string, output harness.Output, patterns ...string) {
+	t.Helper()
+	for _, want := range patterns {
+		if output.Exit != 1 || !regexp.MustCompile(want).MatchString(output.Stderr) {
+			t.Errorf("%s: no %s in %+v", way, want, output)
+		}
 	}
 }
 

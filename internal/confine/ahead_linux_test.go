@@ -34,11 +34,11 @@ func must(t *testing.T, err error) {
 }
 
 func TestAPreviewIsDroppedAtAnyDoubtAndThenSweepsNothing(t *testing.T) {
-	for name, spoil := range map[string]func(g *Guard, root, private string) error{
+	for name, spoil := range map[string]func(t *testing.T, g *Guard, root, private string){
 		"nothing":              nil,
-		"a wait":               func(g *Guard, _, _ string) error { g.previewed.made = time.Now().Add(-2 * previewLife); return nil },
-		"a change in a folder": func(_ *Guard, root, _ string) error { return os.WriteFile(root+"/a/.env", nil, 0o600) },
-		"a private folder":     func(_ *Guard, _, private string) error { return os.Mkdir(private, 0o700) },
+		"a wait":               func(_ *testing.T, g *Guard, _, _ string) { g.previewed.made = time.Now().Add(-2 * previewLife) },
+		"a change in a folder": func(t *testing.T, _ *Guard, root, _ string) { must(t, os.WriteFile(root+"/a/.env", nil, 0o600)) },
+		"a private folder":     func(t *testing.T, _ *Guard, _, private string) { must(t, os.Mkdir(private, 0o700)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, root := surveyed(t)
@@ -50,7 +50,7 @@ func TestAPreviewIsDroppedAtAnyDoubtAndThenSweepsNothing(t *testing.T) {
 			g.previewed.made = time.Now().Add(time.Hour) // However slow the machine is.
 			private := filepath.Join(g.dir, "private")
 			if spoil != nil {
-				must(t, spoil(g, root, private))
+				spoil(t, g, root, private)
 			}
 			if taken := g.takePreview(private) != nil; taken != (spoil == nil) || g.takePreview(private) != nil {
 				t.Fatalf("taken: %v, or taken twice", taken)
@@ -65,11 +65,11 @@ func TestAPreviewIsDroppedAtAnyDoubtAndThenSweepsNothing(t *testing.T) {
 }
 
 func TestALookoutIsCurrentUntilItsSurveyIsNot(t *testing.T) {
-	for name, spoil := range map[string]func(p *Policy, root string) error{
-		"a new file":     func(_ *Policy, root string) error { return os.WriteFile(root+"/a/new", nil, 0o600) },
-		"another policy": func(p *Policy, _ string) error { p.Network = true; return nil },
-		"an index written in place": func(_ *Policy, root string) error {
-			return appendTo(root+"/.git/index", []string{"more"})
+	for name, spoil := range map[string]func(t *testing.T, p *Policy, root string){
+		"a new file":     func(t *testing.T, _ *Policy, root string) { must(t, os.WriteFile(root+"/a/new", nil, 0o600)) },
+		"another policy": func(_ *testing.T, p *Policy, _ string) { p.Network = true },
+		"an index written in place": func(t *testing.T, _ *Policy, root string) {
+			must(t, appendTo(root+"/.git/index", []string{"more"}))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,7 +86,7 @@ func TestALookoutIsCurrentUntilItsSurveyIsNot(t *testing.T) {
 			if !lookout.Current(&next) {
 				t.Fatal("a new lookout is not current")
 			}
-			if must(t, spoil(&next, root)); lookout.Current(&next) {
+			if spoil(t, &next, root); lookout.Current(&next) {
 				t.Fatal("it is still current")
 			}
 		})

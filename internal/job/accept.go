@@ -64,6 +64,22 @@ func (e *Engine) checkRoom(ctx context.Context, m manifest) error {
 
 func hasPlaceholder(text string) bool { return strings.Contains(text, "{{") }
 
+// writeDown puts a job into its spool and its queue. A spare may read the manifest meanwhile.
+func (e *Engine) writeDown(m manifest, ready *spare, dependencies []Job, draft []byte) (Outcome, error) {
+	s := e.spool(m.ID)
+	if err := s.writeManifest(m); err != nil {
+		return Outcome{}, err
+	}
+	if ready != nil {
+		_ = ready.tell(handover{Written: true}) // The handover fails likewise.
+	}
+	progress, err := e.enqueue(m, dependencies)
+	if err == nil && draft != nil {
+		err = s.writeWhole(draftName, draft)
+	}
+	return progress, err
+}
+
 // enqueue settles what a new job waits for. Taking the ticket here, and not in
 // the supervisor, makes jobs run in the order of their acceptance.
 func (e *Engine) enqueue(m manifest, dependencies []Job) (Outcome, error) {

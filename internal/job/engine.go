@@ -176,16 +176,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (j Job, started boo
 		defer lifeline.Close()
 	}
 	m.Prints = m.variablePrints()
-	if err := s.writeManifest(m); err != nil {
-		return Job{}, false, unusableSpool(err)
-	}
-	if ready != nil {
-		_ = ready.tell(handover{Written: true}) // The handover fails likewise.
-	}
-	progress, err := e.enqueue(m, dependencies)
-	if err == nil && request.Stage {
-		err = s.writeWhole(draftName, draft)
-	}
+	progress, err := e.writeDown(m, ready, dependencies, draft)
 	if err != nil {
 		return Job{}, false, unusableSpool(err)
 	}

@@ -11,10 +11,11 @@ import (
 func FuzzNoFormOfAValueIsShown(f *testing.F) {
 	f.Add([]byte("hunter2-hunter2"), []byte("hunter2-"), []byte("\r\n"), uint8(0))
 	f.Add([]byte("first line\nsecond line\n"), []byte("x"), []byte("é"), uint8(6))
+	label := []byte("resource:")
 	f.Fuzz(func(t *testing.T, value, before, after []byte, size uint8) {
 		// A marker is made of these, and a CR is passed over.
 		core := bytes.TrimSpace(value)
-		if len(core) < shortestLine || len(value) > 100 || bytes.ContainsAny(core, "[]\r") || bytes.Contains([]byte("resource:"), core) {
+		if len(core) < shortestLine || len(value) > 100 || bytes.ContainsAny(core, "[]\r") || bytes.Contains(label, core) {
 			return
 		}
 		set := NewSet(Secret{Name: "", Value: value})
