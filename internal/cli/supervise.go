@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gangway/internal/job"
+	"gangway/internal/platform/proc"
 	"gangway/internal/run"
 )
 
@@ -15,7 +16,7 @@ func superviseCommand() *cobra.Command {
 		Hidden: true,
 		Args:   cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return job.Supervise(cmd.Context(), args[0], cmd.InOrStdin(), cmd.OutOrStdout(), map[string]job.WorkFunc{run.Kind: run.Work, run.MergeKind: run.MergeWork})
+			return job.Supervise(cmd.Context(), args[0], proc.DetachedInput(), cmd.OutOrStdout(), map[string]job.WorkFunc{run.Kind: run.Work, run.MergeKind: run.MergeWork})
 		},
 	}
 }

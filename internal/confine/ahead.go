@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"bufio"
 	"encoding/gob"
 	"errors"
 	"os"
@@ -45,6 +46,7 @@ func (g *Guard) Rehearse() {
 	if g == nil {
 		return
 	}
+	g.prebuilt.Rehearse()
 	if p, err := g.plan(""); err == nil {
 		_ = g.savePreview(p.before) // Only the side effects count.
 	}
@@ -76,7 +78,8 @@ func (g *Guard) savePreview(before baseline) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(gob.NewEncoder(file).Encode(before), file.Close())
+	buffered := bufio.NewWriter(file)
+	return errors.Join(gob.NewEncoder(buffered).Encode(before), buffered.Flush(), file.Close())
 }
 
 // takePreview puts the previewed plan in force, unless there is reason to look again.
@@ -119,6 +122,6 @@ func (g *Guard) Close() {
 func (s *survey) dropWatch() {
 	if s.watch != nil {
 		go s.watch.close()
-		s.watch = nil
+		s.watch, s.regular = nil, nil
 	}
 }

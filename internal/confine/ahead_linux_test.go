@@ -92,3 +92,19 @@ func TestALookoutIsCurrentUntilItsSurveyIsNot(t *testing.T) {
 		})
 	}
 }
+
+func TestAHiddenFileIsLookedAtAgainOnceItsFolderChanges(t *testing.T) {
+	p, root := surveyed(t)
+	key := root + "/a/key.pem"
+	must(t, os.WriteFile(key, nil, 0o600))
+	g := p.Guard(t.TempDir())
+	defer g.Close()
+	must(t, g.look())
+	if g.survey.startWatch(g.git); g.survey.watch == nil || !g.survey.isFile(key) {
+		t.Fatal("there is no watch, or no file")
+	}
+	must(t, errors.Join(os.Remove(key), os.Mkdir(key, 0o700)))
+	if must(t, g.look()); g.survey.isFile(key) {
+		t.Fatal("a folder passes for a file")
+	}
+}

@@ -121,7 +121,7 @@ func (g *Guard) look() (err error) {
 }
 
 func (g *Guard) layout(before baseline) sandbox.Layout {
-	p, known := g.policy, realPaths{}
+	p, known := g.policy, make(realPaths, 2*(len(g.policy.Read)+len(g.policy.Hidden)))
 	l := sandbox.Layout{Network: p.Network, Temp: p.own().temp(), Write: append([]string{p.Area.cache()}, p.Private...), Closed: []string{p.Home}}
 	if p.Home != "" {
 		// pwsh will not start if it has to make this folder on a read-only mount.

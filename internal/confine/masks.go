@@ -105,7 +105,7 @@ func (s *survey) indexAt(client *git.Client, top string) index {
 func (s *survey) masks() (files, folders []string) {
 	tracked, holdsTracked := s.tracked(), map[string]bool{}
 	for path := range tracked {
-		for _, dir := range parents("/", path) {
+		for dir := filepath.Dir(path); len(dir) > 1 && !holdsTracked[dir]; dir = filepath.Dir(dir) {
 			holdsTracked[dir] = true
 		}
 	}
@@ -127,7 +127,7 @@ func (s *survey) masks() (files, folders []string) {
 			folders = append(folders, f.Path)
 		}
 		for _, name := range f.Hidden {
-			if path := filepath.Join(f.Path, name); tracked[path] == "" || !isFile(path) {
+			if path := filepath.Join(f.Path, name); tracked[path] == "" || !s.isFile(path) {
 				_ = filepath.WalkDir(path, visit) // visit returns no error.
 			}
 		}
@@ -135,6 +135,18 @@ func (s *survey) masks() (files, folders []string) {
 	files = slices.DeleteFunc(files, func(path string) bool { return tracked[path] != "" })
 	s.remember(slices.Concat(files, folders))
 	return files, folders
+}
+
+// isFile is for an entry of a surveyed folder, which cannot change its kind unless the watch sees it.
+func (s *survey) isFile(path string) bool {
+	if s.watch == nil {
+		return isFile(path)
+	}
+	if s.regular == nil {
+		s.regular = map[string]bool{}
+	}
+	s.regular[path] = s.regular[path] || isFile(path)
+	return s.regular[path]
 }
 
 func isFile(path string) bool {

@@ -31,8 +31,7 @@ type settingsFile struct {
 	hasLogin bool
 }
 
-func (c *Confiner) settingsFiles() (files []settingsFile) {
-	configs, _ := c.git.UsersFiles()
+func (c *Confiner) settingsFiles(configs []string) (files []settingsFile) {
 	home := c.settings.Home
 	for _, path := range configs {
 		files = append(files, settingsFile{path: path, isGit: true})
@@ -60,9 +59,9 @@ func (c *Confiner) cargoSettings() string {
 // logins: a file that has none as it is, and any other as a copy.
 func (c *Confiner) furnish(p *Policy) error {
 	values := p.Area.variables(p.Backend.Kind, p.own().temp())
-	_, hooks := c.git.UsersFiles()
+	configs, hooks := c.git.UsersFiles()
 	p.Read = append(p.Read, slices.DeleteFunc(hooks, func(dir string) bool { return !c.narrow(dir) })...)
-	files := c.readSettings(p)
+	files := c.readSettings(p, configs)
 	for _, file := range files {
 		if !p.writable(workspace.RealPath(file.path)) {
 			p.Read = append(p.Read, c.filesNamedIn(file.clean)...)
@@ -97,14 +96,15 @@ func (c *Confiner) furnish(p *Policy) error {
 		name, _, _ := strings.Cut(entry, "=")
 		delete(values, name)
 	}
+	inherited := os.Environ()
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		p.Variables = append(p.Variables, variable{name, values[name], lookUp(os.Environ(), name)})
+		p.Variables = append(p.Variables, variable{name, values[name], lookUp(inherited, name)})
 	}
 	return nil
 }
 
-func (c *Confiner) readSettings(p *Policy) (files []settingsFile) {
-	for _, file := range c.settingsFiles() {
+func (c *Confiner) readSettings(p *Policy, gitConfigs []string) (files []settingsFile) {
+	for _, file := range c.settingsFiles(gitConfigs) {
 		content, readable := readSmall(file.path)
 		if !readable || !filepath.IsAbs(file.path) {
 			continue

@@ -72,6 +72,8 @@ type survey struct {
 	changed bool
 	// watch, if set, began before Folders were last checked, and covers them all.
 	watch *watch
+	// regular holds the hidden files that were found to be regular under that watch.
+	regular map[string]bool
 }
 
 // stored is the part of a survey that is kept.

@@ -67,7 +67,11 @@ func hasPlaceholder(text string) bool { return strings.Contains(text, "{{") }
 // writeDown puts a job into its spool and its queue. A spare may read the manifest meanwhile.
 func (e *Engine) writeDown(m manifest, ready *spare, dependencies []Job, draft []byte) (Outcome, error) {
 	s := e.spool(m.ID)
-	if err := s.writeManifest(m); err != nil {
+	var prepared *blank
+	if ready != nil {
+		prepared = ready.manifest
+	}
+	if err := s.writeManifest(m, prepared); err != nil {
 		return Outcome{}, err
 	}
 	if ready != nil {

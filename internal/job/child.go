@@ -10,6 +10,7 @@ import (
 
 	"gangway/internal/fault"
 	"gangway/internal/platform/proc"
+	"gangway/internal/platform/stack"
 	"gangway/internal/store"
 )
 
@@ -21,8 +22,9 @@ type child struct {
 	finally []Step
 
 	// outcome is set for a command whose reply goes ahead of the ledger, which
-	// any process can bring up to date from the spool. It and delivered need the engine's lock.
+	// any process can bring up to date from the spool. It and what follows need the engine's lock.
 	outcome   *Outcome
+	silent    bool
 	delivered bool
 }
 
@@ -77,11 +79,13 @@ func (e *Engine) handOver(m manifest, supervisor *proc.Detached) {
 // outlive takes in a job's outcome, or ends what a dead supervisor left,
 // without waiting for anyone to ask.
 func (e *Engine) outlive(supervisor *proc.Detached, row store.Job, c *child, command bool) {
+	stack.Reserve()
 	replied := false
-	if said, _ := supervisor.Output.Read(make([]byte, 1)); said > 0 {
+	words := make([]byte, maxFarewellBytes)
+	if said, _ := supervisor.Output.Read(words); said > 0 {
 		e.recording.RLock()
 		defer e.recording.RUnlock()
-		replied = command && e.replyFirst(row.ID, c)
+		replied = command && e.replyFirst(row.ID, c, words[:said])
 		// The outcome is in the spool, so how the supervisor ends no longer matters.
 		go func() { _ = supervisor.Wait() }()
 	} else if err := supervisor.Wait(); err != nil {
@@ -107,13 +111,13 @@ func (e *Engine) outlive(supervisor *proc.Detached, row store.Job, c *child, com
 }
 
 // replyFirst gives a command's outcome to those who wait for it, and them the time to reply.
-func (e *Engine) replyFirst(id string, c *child) bool {
-	outcome, err := e.spool(id).outcome()
+func (e *Engine) replyFirst(id string, c *child, words []byte) bool {
+	last, err := e.spool(id).farewell(words)
 	if err != nil {
 		return false
 	}
 	e.mu.Lock()
-	c.outcome = &outcome
+	c.outcome, c.silent = &last.Outcome, last.Silent
 	e.mu.Unlock()
 	e.spares.noteEnd()
 	close(c.gone)
@@ -122,6 +126,18 @@ func (e *Engine) replyFirst(id string, c *child) bool {
 	case <-e.closing:
 	}
 	return true
+}
+
+// streams is [spool.streams], which a command that has just ended in silence does not need.
+func (e *Engine) streams(id string) (stdout, stderr storedStream, err error) {
+	e.mu.Lock()
+	c := e.children[id]
+	silent := c != nil && c.silent
+	e.mu.Unlock()
+	if s := e.spool(id); silent {
+		return storedStream{spool: s, name: stdoutName}, storedStream{spool: s, name: stderrName}, nil
+	}
+	return e.spool(id).streams()
 }
 
 // unrecorded returns the outcome of a job that is not in the ledger yet, or nil.

@@ -67,7 +67,7 @@ func TestServerThatDiesBeforeTheHandOver(t *testing.T) {
 	e := newEngine(t)
 	m, row := Request{Steps: shellSteps(t, "true")}.records(e.limits, ident.Span{})
 	lifeline, err := e.spool(m.ID).create()
-	check(t, e.spool(m.ID).writeManifest(m))
+	check(t, e.spool(m.ID).writeManifest(m, nil))
 	check(t, err)
 	_, err = e.ledger.AddJob(t.Context(), row)
 	check(t, err)

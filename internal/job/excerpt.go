@@ -58,7 +58,7 @@ func (e Excerpt) Truncated() bool { return e.More || e.Omitted != nil }
 func (e *Engine) Output(j Job, selection Selection) (Output, error) {
 	terminal := e.Input(j) == Terminal
 	for range readAttempts {
-		stdout, stderr, err := e.spool(j.ID).streams()
+		stdout, stderr, err := e.streams(j.ID)
 		stdout.terminal = terminal
 		stdout.begins, stderr.begins = min(selection.After.Stdout, stdout.size), min(selection.After.Stderr, stderr.size)
 		var output Output

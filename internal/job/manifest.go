@@ -188,8 +188,12 @@ func encodeOutcome(id string, outcome Outcome) []byte {
 
 func decodeOutcome(id string, encoded []byte) (Outcome, error) {
 	var file outcomeFile
-	if err := decodeVersioned(id, encoded, &file); err != nil {
-		return Outcome{}, err
+	// One pass is enough for an outcome that is in order.
+	if json.Unmarshal(encoded, &file) != nil || file.Version != formatVersion || file.ID != id {
+		file = outcomeFile{}
+		if err := decodeVersioned(id, encoded, &file); err != nil {
+			return Outcome{}, err
+		}
 	}
 	if !file.Status.Final() || file.FinishedAt.IsZero() {
 		return Outcome{}, damaged(errors.New("the outcome is incomplete"))

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,9 +10,11 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"gangway/internal/confine"
+	"gangway/internal/platform/stack"
 )
 
 // forecast is what a spare is sent first. It grants nothing: the manifest alone does.
@@ -67,11 +70,12 @@ func (s *supervisor) readJob(inputs handover) (err error) {
 func (s *supervisor) standBy(ctx context.Context, expected forecast, decoder *json.Decoder) error {
 	// Calls that are announced together share one preview, which begins after the last.
 	coming, read := make(chan struct{}, 1), make(chan error, 1)
-	go func() { read <- s.awaitJob(decoder, coming) }()
+	go func() { read <- s.awaitJob(decoder, expected, coming) }()
 
 	s.guard = expected.Policy.Guard(string(s.spool))
 	s.guard.Prepare(treeName(s.spool.id(), 0), expected.Watched)
 	_ = s.listen() // The job tries again.
+	s.outcome = s.spool.newBlank()
 	for idle := time.After(hurriedGap); ; {
 		select {
 		case <-idle:
@@ -90,7 +94,9 @@ func (s *supervisor) standBy(ctx context.Context, expected forecast, decoder *js
 	}
 }
 
-func (s *supervisor) awaitJob(decoder *json.Decoder, coming chan<- struct{}) error {
+func (s *supervisor) awaitJob(decoder *json.Decoder, expected forecast, coming chan<- struct{}) error {
+	stack.Reserve()
+	readManifest := expected.manifestReader()
 	for {
 		message, err := nextMessage(decoder)
 		switch {
@@ -102,12 +108,30 @@ func (s *supervisor) awaitJob(decoder *json.Decoder, coming chan<- struct{}) err
 			default:
 			}
 		case message.Written:
-			if s.manifest, err = s.spool.manifest(); err != nil {
+			if s.manifest, err = readManifest(s.spool); err != nil {
 				return err
 			}
 		default:
 			return s.readJob(message)
 		}
+	}
+}
+
+// manifestReader gives [spool.manifest], which skips decoding a policy that is, byte for byte, the expected one.
+func (f forecast) manifestReader() func(spool) (manifest, error) {
+	policy, _ := json.Marshal(f.Policy) // It has just been decoded.
+	// No string can hold this, as its quotes would be escaped.
+	member := slices.Concat([]byte(`,"policy":`), policy)
+	return func(s spool) (manifest, error) {
+		encoded, _ := s.readRecord(manifestName) // The usual way meets the error again.
+		before, after, same := bytes.Cut(encoded, member)
+		var m manifest
+		if same && json.Unmarshal(slices.Concat(before, after), &m) == nil && m.Policy == nil && m.isCommand() {
+			if m.Policy = f.Policy; m.Version == m.format() && m.ID == s.id() && m.complete() {
+				return m, nil
+			}
+		}
+		return s.manifest()
 	}
 }
 
@@ -117,6 +141,9 @@ func (s *supervisor) rehearse(expected forecast) {
 	encoded, _ := json.Marshal(manifest{Policy: expected.Policy, Steps: []Step{{}}}) // Only the side effects count.
 	_ = json.Unmarshal(encoded, &manifest{})
 	encodeOutcome("", Outcome{FinishedAt: time.Now()})
+	farewell{}.say(io.Discard)
+	_, _ = s.spool.readRecord(lifelineName)
 	// So that the job meets no collection, and reuses memory that is mapped already.
 	runtime.GC()
+	stack.Reserve() // The collection has shrunk it.
 }

@@ -3,7 +3,6 @@ package job
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,13 +31,18 @@ func (s spool) streams() (stdout, stderr storedStream, err error) {
 		return stdout, stderr, refusal(err)
 	}
 	defer dir.Close()
-	entries, err := fs.ReadDir(dir.FS(), ".")
+	listing, err := dir.Open(".")
+	if err != nil {
+		return stdout, stderr, err
+	}
+	defer listing.Close()
+	names, err := listing.Readdirnames(-1)
 	if err != nil {
 		return stdout, stderr, err
 	}
 	for _, stream := range []*storedStream{&stdout, &stderr} {
-		for _, entry := range entries {
-			number, ours := strings.CutPrefix(entry.Name(), stream.name+".")
+		for _, name := range names {
+			number, ours := strings.CutPrefix(name, stream.name+".")
 			if index, err := strconv.ParseUint(number, 10, 32); ours && err == nil {
 				stream.segments = append(stream.segments, int64(index))
 			}

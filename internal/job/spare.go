@@ -41,6 +41,8 @@ type spare struct {
 	// kin says that it is the server's own program. Any other is sent only what every release understands.
 	kin           bool
 	announcements int
+	// manifest is for the server to fill.
+	manifest *blank
 }
 
 // spares holds a server's one spare.
@@ -179,6 +181,7 @@ func (e *Engine) startSpare(policy *confine.Policy, lookout *confine.Lookout) (_
 	if err != nil {
 		return nil, errors.Join(err, next.spool.remove())
 	}
+	next.manifest = next.spool.newBlank()
 	// One that has died by now fails the test in takeSpare.
 	_ = json.NewEncoder(next.Input).Encode(handover{Forecast: &forecast{Policy: policy, Watched: inherited != nil}})
 	return next, nil
@@ -212,6 +215,7 @@ func (s *spares) dismissReady() {
 
 // dismiss returns when a spare that got no job has gone.
 func (s *spare) dismiss() {
+	s.manifest.close()
 	_ = s.Input.Close()
 	_ = s.Wait()         // However it ended, it ran nothing.
 	_ = s.spool.remove() // Retention sweeps up what this leaves.

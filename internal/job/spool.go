@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
@@ -66,13 +67,16 @@ func (s spool) renewLifeline() (*os.File, error) {
 	return proc.NewLifeline(s.path(lifelineName))
 }
 
-func (s spool) writeManifest(m manifest) error {
+func (s spool) writeManifest(m manifest, prepared *blank) error {
 	encoded, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
 	if len(encoded) > maxRecordBytes {
 		return commandTooLong()
+	}
+	if prepared.fill(s.path(manifestName), encoded) {
+		return nil
 	}
 	return os.WriteFile(s.path(manifestName), encoded, 0o600)
 }
@@ -89,12 +93,14 @@ func (s spool) supervised() (bool, error) {
 }
 
 func (s spool) readRecord(name string) ([]byte, error) {
-	file, _, err := s.checked(name).Open()
+	file, info, err := s.checked(name).Open()
 	if err != nil {
 		return nil, refusal(err)
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxRecordBytes))
+	record := bytes.NewBuffer(make([]byte, 0, min(info.Size(), maxRecordBytes)+bytes.MinRead))
+	_, err = record.ReadFrom(io.LimitReader(file, maxRecordBytes))
+	return record.Bytes(), err
 }
 
 func (s spool) manifest() (manifest, error) {

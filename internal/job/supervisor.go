@@ -35,6 +35,10 @@ type supervisor struct {
 	shop     *Shop
 	// guard is nil where there is no sandbox.
 	guard *confine.Guard
+	// outcome is nil unless this was a spare.
+	outcome *blank
+	// recorded is set once the outcome is in the spool.
+	recorded farewell
 	// progress belongs to the goroutine that runs the steps.
 	progress Outcome
 	// stop ends the job's work, and abort its finally steps, which run in cleaning.
@@ -72,7 +76,7 @@ func Supervise(ctx context.Context, spoolDir string, input io.Reader, done io.Wr
 	if err := s.finish(s.run(ctx)); err != nil {
 		return err
 	}
-	_, _ = done.Write([]byte{'\n'}) // The server may have gone.
+	s.recorded.say(done)
 	time.Sleep(replyHeadStart)
 	return nil
 }
@@ -101,7 +105,9 @@ func (s *supervisor) finish(outcome Outcome) error {
 }
 
 func (s *supervisor) record(outcome Outcome) error {
-	if s.spool.writeOutcome(outcome) == nil {
+	if s.outcome.fill(s.spool.path(outcomeName), encodeOutcome(s.spool.id(), outcome)) || s.spool.writeOutcome(outcome) == nil {
+		stdout, stderr := s.capture.sizes()
+		s.recorded = farewell{outcomeFile{formatVersion, s.spool.id(), outcome}, stdout+stderr == 0 && !outcome.OutputLost}
 		return nil
 	}
 	// On a full disk, the outcome is worth more than the end of the output.

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"strings"
 
 	sqlite "github.com/ncruces/go-sqlite3/driver"
 )
@@ -52,6 +53,27 @@ type reusingConn struct {
 	sqliteConn
 	// idle holds statements that are reset and unbound. SQLite parses them again if the schema changes.
 	idle map[string]sqliteStatement
+	// synchronous is the statement that last set how commits are flushed.
+	synchronous string
+}
+
+// setSynchronous, with a [durability], comes before every write. It takes effect as it is parsed, so it cannot be kept.
+const setSynchronous = "PRAGMA synchronous="
+
+// ExecContext skips setting the durability that the connection has already.
+func (c *reusingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if !strings.HasPrefix(query, setSynchronous) {
+		return c.sqliteConn.ExecContext(ctx, query, args)
+	}
+	if query == c.synchronous {
+		return driver.ResultNoRows, nil
+	}
+	c.synchronous = ""
+	result, err := c.sqliteConn.ExecContext(ctx, query, args)
+	if err == nil {
+		c.synchronous = query
+	}
+	return result, err
 }
 
 func (c *reusingConn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"database/sql"
 	"fmt"
 	"path/filepath"
 	"testing"
@@ -46,4 +47,19 @@ func TestAReusedStatementActsAsANewOne(t *testing.T) {
 	// SQLite refuses to close over a statement that was forgotten.
 	check(db.Close())
 	check(other.Close())
+}
+
+func TestEachWriteHasTheDurabilityThatItAsksFor(t *testing.T) {
+	l := New(t.TempDir())
+	defer l.Close()
+	numbers := map[durability]int{survivesCrash: 1, survivesPowerLoss: 2}
+	for _, level := range []durability{survivesCrash, survivesCrash, survivesPowerLoss, survivesPowerLoss, survivesCrash, survivesPowerLoss} {
+		var set int
+		err := l.write(t.Context(), level, func(tx *sql.Tx) error {
+			return tx.QueryRowContext(t.Context(), "SELECT synchronous FROM pragma_synchronous").Scan(&set)
+		})
+		if err != nil || set != numbers[level] {
+			t.Fatalf("%s gave %d: %v", level, set, err)
+		}
+	}
 }

@@ -145,7 +145,7 @@ func (l *Ledger) write(ctx context.Context, level durability, fn func(*sql.Tx) e
 			return err
 		}
 		defer conn.Close()
-		if _, err := conn.ExecContext(ctx, "PRAGMA synchronous="+string(level)); err != nil {
+		if _, err := conn.ExecContext(ctx, setSynchronous+string(level)); err != nil {
 			return err
 		}
 		return transact(ctx, conn, func(tx *sql.Tx, version int) error {

@@ -15,8 +15,11 @@ const maxLinkHops = 40
 // dangling link resolves to where it points. What cannot be resolved is left
 // as it is, and fails later, because opening a Path follows no link.
 func RealPath(abs string) string {
+	if abs = filepath.Clean(abs); linkless(abs) {
+		return abs
+	}
 	hops := maxLinkHops
-	return realPath(filepath.Clean(abs), &hops)
+	return realPath(abs, &hops)
 }
 
 func realPath(abs string, hops *int) string {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func waysToDetach() []*syscall.SysProcAttr { return []*syscall.SysProcAttr{{Setsid: true}} }
@@ -36,4 +38,19 @@ func LifelineHeld(path string) (bool, error) {
 		return true, nil
 	}
 	return false, err
+}
+
+// DetachedInput is the far end of [Detached.Input]. A wait for it blocks no
+// thread, so the runtime need not watch over one, or wake another to go on.
+func DetachedInput() *os.File {
+	// Anything but the pipe may be shared with others.
+	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+		return os.Stdin
+	}
+	descriptor, err := unix.FcntlInt(0, unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return os.Stdin
+	}
+	_ = unix.SetNonblock(descriptor, true) // Otherwise it blocks, as before.
+	return os.NewFile(uintptr(descriptor), "input")
 }

@@ -40,3 +40,6 @@ func LifelineHeld(path string) (bool, error) {
 	}
 	return false, windows.CloseHandle(handle)
 }
+
+// DetachedInput is the far end of [Detached.Input].
+func DetachedInput() *os.File { return os.Stdin }

@@ -108,6 +108,13 @@ func (p *Prebuilt) release() {
 	p.held = nil
 }
 
+// Rehearse has the sandbox pay for its first check, which takes a new thread.
+func (p *Prebuilt) Rehearse() {
+	if p != nil && !p.spent {
+		p.spent = !p.waiting.Check(func() bool { return true })
+	}
+}
+
 // Check does ahead the slow part of [Prebuilt.Start], for a start that follows at once. It calls
 // wanted, for the layout or for nil, while the sandbox looks at its own mounts.
 func (p *Prebuilt) Check(b Backend, wanted func() *Layout) {

@@ -10,6 +10,9 @@ type Prebuilt struct{}
 // Prebuild returns nil.
 func (Backend) Prebuild(Layout, string) *Prebuilt { return nil }
 
+// Rehearse does nothing.
+func (*Prebuilt) Rehearse() {}
+
 // Check only calls wanted.
 func (*Prebuilt) Check(_ Backend, wanted func() *Layout) { wanted() }
 
