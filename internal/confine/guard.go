@@ -20,8 +20,8 @@ import (
 // maxMounts keeps a start within seconds: bwrap reads the table of mounts again for each one.
 const maxMounts = 2000
 
-// startAttempts allows for files that go while their masks are being mounted.
-const startAttempts = 3
+// startAttempts allows for files that go or are replaced while they are being masked or pinned.
+const startAttempts = 5
 
 // Guard holds the steps of one job to its policy, one at a time.
 type Guard struct {
@@ -99,8 +99,9 @@ func (g *Guard) start(program proc.Program, name, private string, attempts int) 
 	confined := program
 	confined.Env = g.policy.environment(program.Env)
 	defer g.survey.store()
+	began := time.Now()
 	tree, err := g.prebuilt.Start(g.policy.Backend, &next.layout, confined, name)
-	if attempts > 1 && sandbox.Outdated(layout, err) {
+	if attempts > 1 && sandbox.Outdated(layout, began, err) {
 		return g.start(program, name, private, attempts-1)
 	}
 	if (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) && exists(program.Path) &&

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"time"
 
 	"gangway/internal/platform/proc"
 )
@@ -42,7 +43,7 @@ func (b Backend) Start(l Layout, p proc.Program, name string) (*proc.Tree, error
 }
 
 // Outdated is false where nothing is mounted.
-func Outdated(Layout, error) bool { return false }
+func Outdated(Layout, time.Time, error) bool { return false }
 
 // Enter is needed on Linux alone.
 func Enter() error { return errOtherSystem }
