@@ -127,9 +127,15 @@ func (s *Server) Begin(script string, more Args) string {
 }
 
 // Await waits until a task stops running, or has a pending request.
-func (s *Server) Await(id string) Task {
+func (s *Server) Await(id string) (task Task) {
 	s.Machine.T.Helper()
-	return s.Task("get_task", Args{"task_id": id, "wait_ms": 50_000})
+	// On a busy machine, or under the race detector, one wait may not be enough.
+	for range 3 {
+		if task = s.Task("get_task", Args{"task_id": id, "wait_ms": 50_000}); task.Task.Status != "running" || task.Run.PendingRequest != nil {
+			break
+		}
+	}
+	return task
 }
 
 // Ends waits for a task, which must then stand as want: its status, followed by

@@ -3,6 +3,7 @@
 package jobs
 
 import (
+	"encoding/json"
 	"io"
 	"os"
 	"strings"
@@ -73,7 +74,10 @@ func TestDoubtfulOutcomeIsNotBelieved(t *testing.T) {
 	db := ledger(m)
 	// rewrite changes the outcome of a job that the ledger has not yet heard of.
 	rewrite := func(old, replacement string) string {
-		id := run(s, "true").JobID
+		// A server tells the ledger after its reply, so the job's is one that has ended.
+		var ran result
+		harness.Check(t, json.Unmarshal([]byte(m.Gangway("call", "run_command", `{"command":"true"}`).Stdout), &ran))
+		id := ran.JobID
 		genuine, err := os.ReadFile(spoolFile(m, id, "outcome.json"))
 		harness.Check(t, err)
 		harness.Check(t, os.WriteFile(spoolFile(m, id, "outcome.json"), []byte(strings.Replace(string(genuine), old, replacement, 1)), 0o600))
