@@ -61,7 +61,7 @@ func TestOutputIsNeverReadThroughALink(t *testing.T) {
 	m.Write("../home/stdout.0", "private")
 	s := m.Start()
 	for name, target := range map[string]string{"stdout.0": m.Path("../home/stdout.0"), "": m.Home} {
-		id := run(s, "echo public").JobID
+		id := read(s, run(s, "echo public").JobID).JobID
 		harness.Check(t, os.RemoveAll(spoolFile(m, id, name)))
 		harness.Check(t, os.Symlink(target, spoolFile(m, id, name)))
 		s.Fails("read_job", args{"job_id": id}, "integrity_error/spool_damaged")
