@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
 	"encoding/hex"
 	"encoding/json"
@@ -113,12 +114,7 @@ func appendEvents(ctx context.Context, tx *sql.Tx, events []Event) error {
 	if err != nil {
 		return err
 	}
-	insert, err := tx.PrepareContext(ctx, `INSERT INTO events (`+eventColumns+`) VALUES (?`+strings.Repeat(", ?", textColumns+4)+`)`)
-	if err != nil {
-		return err
-	}
-	defer insert.Close()
-	var values []any
+	hashes := make([][sha256.Size]byte, len(events))
 	for i := range events {
 		e := &events[i]
 		e.Sequence = chain.head.Sequence + 1
@@ -131,25 +127,38 @@ func appendEvents(ctx context.Context, tx *sql.Tx, events []Event) error {
 		if len(e.Data) == 0 {
 			e.Data = json.RawMessage("{}")
 		}
-		hash := chainHash(chain.head.Hash, e)
-		e.Hash = hex.EncodeToString(hash[:])
-		values = values[:0]
-		for _, number := range e.numbers() {
-			values = append(values, number)
-		}
-		for _, text := range e.texts() {
-			values = append(values, *text)
-		}
-		values = append(values, string(e.Data), hash[:])
-		if _, err := insert.ExecContext(ctx, values...); err != nil {
-			return err
-		}
+		hashes[i] = chainHash(chain.head.Hash, e)
+		e.Hash = hex.EncodeToString(hashes[i][:])
 		chain.head = Link{e.Sequence, e.Hash}
+	}
+	if _, err := tx.ExecContext(ctx, `INSERT INTO events (`+eventColumns+`) VALUES (?`+strings.Repeat(", ?", textColumns+4)+`)`, eventRows(events, hashes)); err != nil {
+		return err
 	}
 	if _, err := tx.ExecContext(ctx, `UPDATE event_chain SET head_seq = ?, head_hash = unhex(?)`, chain.head.Sequence, chain.head.Hash); err != nil {
 		return err
 	}
 	return countCalls(ctx, tx, events)
+}
+
+// eventRows leaves out the events that have no place in the chain.
+func eventRows(events []Event, hashes [][sha256.Size]byte) manyRows {
+	return func(yield func([]cell) bool) {
+		var row []cell
+		for i := range events {
+			e := &events[i]
+			row = row[:0]
+			for _, number := range e.numbers() {
+				row = append(row, cell{kind: numberCell, number: number})
+			}
+			for _, text := range e.texts() {
+				row = append(row, cell{kind: textCell, bytes: *text})
+			}
+			row = append(row, cell{kind: textCell, bytes: string(e.Data)}, cell{kind: blobCell, bytes: string(hashes[i][:])})
+			if e.Sequence != 0 && !yield(row) {
+				return
+			}
+		}
+	}
 }
 
 func trackCall(ctx context.Context, tx *sql.Tx, e *Event) (wanted bool, err error) {

@@ -46,6 +46,7 @@ type sqliteStatement interface {
 	driver.StmtExecContext
 	driver.StmtQueryContext
 	driver.NamedValueChecker
+	boundStatement
 }
 
 // reusingConn needs no lock, as database/sql uses a connection for one thing at a time.
@@ -60,8 +61,13 @@ type reusingConn struct {
 // setSynchronous, with a [durability], comes before every write. It takes effect as it is parsed, so it cannot be kept.
 const setSynchronous = "PRAGMA synchronous="
 
-// ExecContext skips setting the durability that the connection has already.
+// ExecContext takes [manyRows], and skips setting the durability that the connection has already.
 func (c *reusingConn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
+	if len(args) == 1 {
+		if rows, many := args[0].Value.(manyRows); many {
+			return driver.ResultNoRows, c.execMany(ctx, query, rows)
+		}
+	}
 	if !strings.HasPrefix(query, setSynchronous) {
 		return c.sqliteConn.ExecContext(ctx, query, args)
 	}
