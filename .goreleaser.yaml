@@ -70,7 +70,8 @@ nfpms:
       - { src: .cache/release/deb/man1/*, dst: /usr/share/man/man1/ }
       - { src: .cache/release/deb/copyright, dst: /usr/share/doc/gangway/copyright }
       - { src: .cache/release/share/*.md, dst: /usr/share/doc/gangway/ }
-      - { src: .cache/release/share/docs/*, dst: /usr/share/doc/gangway/docs/ }
+      # A glob would flatten the subfolders.
+      - { src: .cache/release/share/docs, dst: /usr/share/doc/gangway/docs, type: tree }
 
 # packaging/ writes the checksums, after the bundle.
 checksum:

@@ -62,6 +62,39 @@ func TestBundle(t *testing.T) {
 	start(map[string]string{"workspace": u.Work, "profile": "edit"}).OK("write_file", write)
 }
 
+// Only one of the binaries can run here, so each is held against its archive's, and then replaced by a script that names it.
+func TestBundleChoosesEachSystemsBinary(t *testing.T) {
+	dir, choices := t.TempDir(), map[string]string{"workspace": "/a b"}
+	const args = "stdio --workspace=/a b --profile="
+	unpackBundle(t, dir)
+	for _, c := range []struct{ target, platform, uname string }{
+		{"linux_amd64", "linux", "Linux x86_64"},
+		{"linux_arm64", "linux", "Linux aarch64"},
+		{"darwin_amd64", "darwin", "Darwin x86_64"},
+		{"darwin_arm64", "darwin", "Darwin arm64"},
+	} {
+		t.Run(c.target, func(t *testing.T) {
+			binary, bin := filepath.Join(dir, "server", c.target, "gangway"), t.TempDir()
+			expectSame(t, binary, filepath.Join(unpack(t, c.target, t.TempDir()), "gangway"))
+			harness.Check(t, os.WriteFile(binary, []byte("#!/bin/sh\necho "+c.target+` "$@"`), 0o644))
+			// Some hosts unpack it so.
+			harness.Check(t, os.Chmod(binary, 0o644))
+			harness.Check(t, os.WriteFile(filepath.Join(bin, "uname"), []byte("#!/bin/sh\necho "+c.uname), 0o755))
+			l := launchOf(t, dir, c.platform, choices)
+			cmd := exec.Command(l.Command, l.Args...)
+			cmd.Env = []string{"PATH=" + bin + ":/usr/bin:/bin"}
+			expect(t, output(t, cmd), c.target+" "+args+"\n")
+		})
+	}
+	t.Run("windows_amd64", func(t *testing.T) {
+		l := launchOf(t, dir, "win32", choices)
+		expectSame(t, l.Command, filepath.Join(unpack(t, "windows_amd64", t.TempDir()), "gangway.exe"))
+		if got := strings.Join(l.Args, " "); got != args {
+			t.Errorf("the arguments are %q, want %q", got, args)
+		}
+	})
+}
+
 // registry is the MCP registry's own server, a Go module that holds the schemas that it enforces.
 const registry = "github.com/modelcontextprotocol/registry@v1.8.1"
 

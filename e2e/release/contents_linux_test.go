@@ -29,10 +29,10 @@ func TestChecksums(t *testing.T) {
 }
 
 func TestContents(t *testing.T) {
-	for _, target := range []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64", "windows_amd64", "windows_arm64"} {
+	for _, target := range targets {
 		t.Run(target, func(t *testing.T) {
 			dir := unpack(t, target, t.TempDir())
-			for _, name := range []string{"README.md", "docs/install.md", "man/man1/gangway.1", "completions/_gangway", "completions/gangway.ps1"} {
+			for _, name := range []string{"README.md", "docs/install.md", "docs/guides/everyday.md", "man/man1/gangway.1", "completions/_gangway", "completions/gangway.ps1"} {
 				_, err := os.Stat(filepath.Join(dir, name))
 				harness.Check(t, err)
 			}
@@ -57,6 +57,19 @@ func TestContents(t *testing.T) {
 					t.Error("the binary holds the generator of man pages")
 				}
 			}
+		})
+	}
+}
+
+func TestContentsOfDebs(t *testing.T) {
+	dpkgDeb := harness.Need(t, "dpkg-deb")
+	for _, processor := range []string{"amd64", "arm64"} {
+		t.Run(processor, func(t *testing.T) {
+			deb, root, archive := download(t, "_"+processor+".deb"), t.TempDir(), unpack(t, "linux_"+processor, t.TempDir())
+			expect(t, output(t, exec.Command(dpkgDeb, "--field", deb)), "\nArchitecture: "+processor+"\n")
+			output(t, exec.Command(dpkgDeb, "--extract", deb, root))
+			expectSame(t, filepath.Join(root, "usr/bin/gangway"), filepath.Join(archive, "gangway"))
+			expectSame(t, filepath.Join(root, "usr/share/doc/gangway/docs"), filepath.Join(archive, "docs"))
 		})
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"gangway/e2e/harness"
 )
 
+var targets = []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64", "windows_amd64", "windows_arm64"}
+
 func dist(name string) string { return filepath.Join(harness.Root(), "dist", name) }
 
 func readJSON(t *testing.T, path string, target any) {
@@ -48,6 +50,12 @@ func unpack(t *testing.T, target, into string) string {
 		output(t, exec.Command("tar", "-xzf", download(t, "_"+target+".tar.gz"), "-C", into))
 	}
 	return filepath.Join(into, "gangway_"+version(t)+"_"+target)
+}
+
+// expectSame compares two files, or two folders with all that they hold.
+func expectSame(t *testing.T, a, b string) {
+	t.Helper()
+	output(t, exec.Command("diff", "--recursive", "--brief", a, b))
 }
 
 // output is what a program that must succeed wrote to stdout.
