@@ -29,6 +29,8 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - name: Let users other than root run bubblewrap, which the host's Ubuntu forbids
+        run: echo 0 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns
       - run: bash .ci/run
 
   native:

@@ -30,8 +30,13 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - name: Let users other than root run bubblewrap, which the host's Ubuntu forbids
+        run: echo 0 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends wine wine64
       - run: scripts/release
+      - name: Refuse a snapshot, which is what a changed checkout of a tag builds
+        if: github.ref_type == 'tag'
+        run: ls "dist/gangway_${GITHUB_REF_NAME#v}.mcpb"
       - run: scripts/test-release
       - uses: actions/upload-artifact@v7
         with:
