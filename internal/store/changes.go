@@ -85,14 +85,7 @@ func (l *Ledger) DropChange(ctx context.Context, id string) error {
 
 // Change returns one change, or ErrNotFound.
 func (l *Ledger) Change(ctx context.Context, id string) (Change, error) {
-	found, err := l.changesWhere(ctx, `id = ?`, id)
-	if err != nil {
-		return Change{}, err
-	}
-	if len(found) == 0 {
-		return Change{}, ErrNotFound
-	}
-	return found[0], nil
+	return only(l.changesWhere(ctx, `id = ?`, id))
 }
 
 // ChangeBody returns the bulk of one change, or ErrNotFound.
