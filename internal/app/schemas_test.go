@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"gangway/internal/config"
+	"gangway/internal/plainjson"
 	"gangway/internal/tool"
 )
 
@@ -57,9 +58,9 @@ func TestTheEncodedSchemasAreCurrent(t *testing.T) {
 
 func derivedLine(t *tool.Tool) string {
 	var output []byte
-	input, _ := tool.Encode(t.InputSchema()) // Schemas always encode.
+	input, _ := plainjson.Marshal(t.InputSchema()) // Schemas always encode.
 	if schema := t.OutputSchema(); schema != nil {
-		output, _ = tool.Encode(schema)
+		output, _ = plainjson.Marshal(schema)
 	}
 	return fmt.Sprintf("%s\t%s\t%s\n", t.Name, input, output)
 }

@@ -15,9 +15,9 @@ import (
 	remote "gangway/internal/approval"
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/run"
 	"gangway/internal/task"
-	"gangway/internal/tool"
 )
 
 // approval is `gangway approve`. Its authority is the state directory and the
@@ -125,7 +125,7 @@ func (d desk) present(t task.Task) error {
 		return nil
 	}
 	request := dispatch.Request{Caller: d.app.LocalCaller(), Transport: "cli", Tool: "get_task", MayAsk: true, Local: true}
-	request.Arguments, _ = tool.Encode(arguments{"task_id": t.ID, "wait_ms": 0}) // Text and a number always encode.
+	request.Arguments, _ = plainjson.Marshal(arguments{"task_id": t.ID, "wait_ms": 0}) // Text and a number always encode.
 	form := d.app.Dispatcher.Call(d.ctx, request).Form
 	if form == nil {
 		return nil // Somebody else was quicker.

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"gangway/internal/app"
+	"gangway/internal/plainjson"
 	"gangway/internal/tool"
 )
 
@@ -69,7 +70,7 @@ func encodePairs(t *tool.Tool, words []string) ([]byte, error) {
 			args[name] = kind.read(value)
 		}
 	}
-	return tool.Encode(args)
+	return plainjson.Marshal(args)
 }
 
 // readItems takes a whole JSON list, or else one item.

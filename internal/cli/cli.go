@@ -17,6 +17,7 @@ import (
 	"gangway/internal/charset"
 	"gangway/internal/config"
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/platform/proc"
 	"gangway/internal/platform/sandbox"
 	"gangway/internal/tool"
@@ -176,7 +177,7 @@ func (s *shared) report(cmd *cobra.Command, err error) {
 }
 
 func printJSON(out io.Writer, value any) error {
-	encoded, err := tool.Encode(value)
+	encoded, err := plainjson.Marshal(value)
 	if err == nil {
 		_, err = fmt.Fprintf(out, "%s\n", charset.VisibleJSON(encoded))
 	}

@@ -14,7 +14,7 @@ import (
 	"gangway/internal/app"
 	"gangway/internal/charset"
 	"gangway/internal/job"
-	"gangway/internal/tool"
+	"gangway/internal/plainjson"
 )
 
 func (s *shared) inspectJob() *cobra.Command {
@@ -81,7 +81,7 @@ func printDefinition(out io.Writer, j job.Job, definition job.Definition) error 
 // membersOf goes by the step's JSON, so that nothing which a step can carry is hidden from whoever starts it.
 func membersOf(step job.StepDefinition) (members map[string]json.RawMessage) {
 	step.StdinText = ""
-	encoded, _ := tool.Encode(step) // It was decoded from JSON.
+	encoded, _ := plainjson.Marshal(step) // It was decoded from JSON.
 	_ = json.Unmarshal(encoded, &members)
 	return members
 }

@@ -11,8 +11,8 @@ import (
 
 	"gangway/internal/app"
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/shell"
-	"gangway/internal/tool"
 )
 
 func rulesCommand(flags *shared) *cobra.Command {
@@ -139,7 +139,7 @@ func runExample(cmd *cobra.Command, a *app.App, arguments map[string]any) (endin
 	if a.Settings.NoWorkspace != nil {
 		return ending, nil, a.Settings.NoWorkspace
 	}
-	encoded, err := tool.Encode(arguments)
+	encoded, err := plainjson.Marshal(arguments)
 	if err != nil {
 		return ending, nil, err
 	}

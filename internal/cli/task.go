@@ -11,6 +11,7 @@ import (
 	"gangway/internal/app"
 	"gangway/internal/config"
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/task"
 	"gangway/internal/tool"
@@ -111,7 +112,7 @@ func (d desk) call(name string, args arguments) (tool.Result, error) {
 	if d.id != "" {
 		args["task_id"] = d.id
 	}
-	encoded, err := tool.Encode(args)
+	encoded, err := plainjson.Marshal(args)
 	if err != nil {
 		return tool.Result{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -62,7 +63,7 @@ func canonical(arguments json.RawMessage) json.RawMessage {
 	values := map[string]any{}
 	decoder := json.NewDecoder(bytes.NewReader(arguments))
 	decoder.UseNumber()
-	_ = decoder.Decode(&values)       // They were checked, or are absent.
-	encoded, _ := tool.Encode(values) // What was decoded encodes.
+	_ = decoder.Decode(&values)             // They were checked, or are absent.
+	encoded, _ := plainjson.Marshal(values) // What was decoded encodes.
 	return encoded
 }

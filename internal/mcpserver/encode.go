@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/charset"
-	"gangway/internal/tool"
+	"gangway/internal/plainjson"
 )
 
 // standIn is annotated by the SDK in a result's place, but encodes as nothing.
@@ -108,7 +108,7 @@ func encodeMessage(message jsonrpc.Message) ([]byte, error) {
 	if response == nil || response.Error != nil || len(response.Result) == 0 {
 		return jsonrpc.EncodeMessage(message)
 	}
-	id, err := tool.Encode(response.ID.Raw())
+	id, err := plainjson.Marshal(response.ID.Raw())
 	framed := slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"result":`), response.Result, []byte("}\n"))
 	// The line's end stays behind as spare capacity, so that adding it copies nothing.
 	return framed[:len(framed)-1], err

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/tool"
 	"gangway/internal/workspace"
 )
@@ -37,7 +38,7 @@ func (h *handler) callFileTool(ctx context.Context, name string, arguments resou
 	request := h.request
 	// Hosts list resources unasked, which the ledger must not show as a model's call.
 	request.Tool, request.Transport = name, request.Transport+"/resources"
-	request.Arguments, _ = tool.Encode(arguments) // Strings and numbers always encode.
+	request.Arguments, _ = plainjson.Marshal(arguments) // Strings and numbers always encode.
 	return h.Backend.Call(ctx, request)
 }
 

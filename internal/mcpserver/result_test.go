@@ -10,12 +10,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/tool"
 )
 
 func meaningOf(t *testing.T, value any) (meaning any) {
 	t.Helper()
-	encoded, err := tool.Encode(value)
+	encoded, err := plainjson.Marshal(value)
 	if err == nil {
 		err = json.Unmarshal(encoded, &meaning)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/dispatch"
+	"gangway/internal/plainjson"
 	"gangway/internal/tool"
 )
 
@@ -212,7 +213,7 @@ func keepsID(request *jsonrpc.Request, raw []byte) bool {
 func unsupportedRevision(initialize *jsonrpc.Request) json.RawMessage {
 	var params struct{ ProtocolVersion string }
 	_ = json.Unmarshal(initialize.Params, &params) // The refusal stands whatever was asked.
-	data, _ := tool.Encode(mcp.UnsupportedProtocolVersionData{Supported: []string{CurrentRevision}, Requested: params.ProtocolVersion})
+	data, _ := plainjson.Marshal(mcp.UnsupportedProtocolVersionData{Supported: []string{CurrentRevision}, Requested: params.ProtocolVersion})
 	return data
 }
 
@@ -240,7 +241,7 @@ func (c *stdioConn) refuseIn(group *batch, id json.RawMessage, code int64, messa
 }
 
 func encodeRefusal(id json.RawMessage, refusal jsonrpc.Error) []byte {
-	reply, _ := tool.Encode(struct { // The id and the data are valid JSON, so this cannot fail.
+	reply, _ := plainjson.Marshal(struct { // The id and the data are valid JSON, so this cannot fail.
 		Version string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
 		Error   jsonrpc.Error   `json:"error"`

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/tool"
 )
 
@@ -90,7 +91,7 @@ func (h *handler) answerTask(ctx context.Context, method string, request *taskRe
 	if method == cancelTask {
 		call.Tool, arguments.WaitMS = "cancel_job", nil
 	}
-	call.Arguments, _ = tool.Encode(arguments) // Strings and numbers always encode.
+	call.Arguments, _ = plainjson.Marshal(arguments) // Strings and numbers always encode.
 	result := h.Backend.Call(ctx, call)
 	if result.Err != nil {
 		return nil, taskRefusal(result)

@@ -17,3 +17,10 @@ func Marshal(value any) (json.RawMessage, error) {
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
 }
+
+// Size is the length of what Marshal returns, for a budget. It is 0 for a value
+// that cannot be encoded, which then fails the reply that holds it.
+func Size(value any) int {
+	encoded, _ := Marshal(value)
+	return len(encoded)
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 )
 
 type sampleItem struct {
@@ -100,7 +101,7 @@ func TestRefusedArguments(t *testing.T) {
 
 func validator(t *testing.T, schema *Schema) func(document string) error {
 	t.Helper()
-	encoded, err := Encode(schema)
+	encoded, err := plainjson.Marshal(schema)
 	if err != nil {
 		t.Fatal(err)
 	}

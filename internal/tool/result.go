@@ -74,7 +74,7 @@ type Result struct {
 // Failure is the result of a call that failed.
 func Failure(err *fault.Error) Result {
 	// A fault.Error holds only strings, numbers and booleans, so this cannot fail.
-	facts, _ := Encode(struct {
+	facts, _ := plainjson.Marshal(struct {
 		Error *fault.Error `json:"error"`
 	}{err})
 	return Result{Facts: facts, Structured: true, Err: err}
@@ -88,7 +88,7 @@ func (r Result) WithNotice(notice string) Result {
 	}
 	// So would a host that shows only the structured form.
 	r.Object = nil
-	quoted, _ := Encode(notice) // A string always encodes.
+	quoted, _ := plainjson.Marshal(notice) // A string always encodes.
 	rest := r.Facts[1:]
 	if len(rest) > 1 {
 		quoted = append(quoted, ',')
@@ -111,6 +111,3 @@ func (r Result) Size() int {
 	}
 	return size
 }
-
-// Encode is how arguments, results and schemas are written.
-func Encode(value any) (json.RawMessage, error) { return plainjson.Marshal(value) }

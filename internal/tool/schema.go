@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"gangway/internal/plainjson"
 )
 
 // Schema is the flat subset of JSON Schema that every host accepts: one type
@@ -57,7 +59,7 @@ type Properties []Property
 func (ps Properties) MarshalJSON() ([]byte, error) {
 	out := []byte{'{'}
 	for i, p := range ps {
-		schema, err := Encode(p.Schema)
+		schema, err := plainjson.Marshal(p.Schema)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +104,7 @@ func describe(t reflect.Type, input bool) *Schema {
 		return &Schema{Type: "array", Items: describe(t.Elem(), input)}
 	case reflect.Map:
 		values := describe(t.Elem(), input)
-		encoded, _ := Encode(values) // A Schema always encodes.
+		encoded, _ := plainjson.Marshal(values) // A Schema always encodes.
 		return &Schema{Type: "object", Additional: encoded, values: values}
 	case reflect.Struct:
 		return describeStruct(t, input)

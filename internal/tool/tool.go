@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"sync"
 
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/telemetry"
 )
@@ -122,7 +123,7 @@ func (t *Tool) EncodedInput() json.RawMessage {
 	if t.preset != nil {
 		return t.preset.input
 	}
-	encoded, _ := Encode(t.input()) // Schemas always encode.
+	encoded, _ := plainjson.Marshal(t.input()) // Schemas always encode.
 	return encoded
 }
 
@@ -135,7 +136,7 @@ func (t *Tool) EncodedOutput() (encoded json.RawMessage) {
 		return t.preset.output
 	}
 	if schema := t.output(); schema != nil {
-		encoded, _ = Encode(schema) // Schemas always encode.
+		encoded, _ = plainjson.Marshal(schema) // Schemas always encode.
 	}
 	return encoded
 }
@@ -159,7 +160,7 @@ func Structured[In, Out any](spec Spec, handle func(context.Context, *Call, In) 
 		if err != nil {
 			return Result{}, err
 		}
-		facts, err := Encode(out)
+		facts, err := plainjson.Marshal(out)
 		return Result{Facts: facts, Structured: true, Task: taskOf(out), Picture: pictureOf(out)}, err
 	})
 	t.output = sync.OnceValue(func() *Schema { return outputSchema(reflect.TypeFor[Out]()) })
@@ -174,7 +175,7 @@ func Reading[In, Facts any](spec Spec, handle func(context.Context, *Call, In) (
 		if err != nil {
 			return Result{}, err
 		}
-		line, err := Encode(facts)
+		line, err := plainjson.Marshal(facts)
 		return Result{Payload: &payload, Facts: line, Picture: pictureOf(facts)}, err
 	})
 }

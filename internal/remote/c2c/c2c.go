@@ -9,6 +9,7 @@ import (
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
 	"gangway/internal/mcpserver"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -63,9 +64,9 @@ func (b backend) declare(request dispatch.Request) *tool.Tool {
 		if slices.Contains(ids, "") || in.WorkerProfile == "" {
 			return out, fault.New(fault.InvalidRequest, "missing_argument", "The message, both commands and the worker profile need an id.").WithHint("Send ids that are not empty.")
 		}
-		key, _ := tool.Encode(ids) // Strings and numbers always encode.
+		key, _ := plainjson.Marshal(ids) // Strings and numbers always encode.
 		request.Tool = "delegate_task"
-		request.Arguments, _ = tool.Encode(struct {
+		request.Arguments, _ = plainjson.Marshal(struct {
 			TaskID        string `json:"task_id"`
 			Revision      int    `json:"revision"`
 			WorkerProfile string `json:"worker_profile"`

@@ -13,6 +13,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/identity"
 	"gangway/internal/mcpserver"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 	"gangway/internal/workspace"
@@ -59,7 +60,7 @@ func (g *Gateway) address(ctx context.Context, request *dispatch.Request) (name 
 		request.Arguments = arguments.encode()
 	} else if machine, alias, qualified := g.unqualify(request.Caller, arguments.text("workspace")); ofResource && qualified {
 		name = machine
-		arguments.values["workspace"], _ = tool.Encode(alias) // A string always encodes.
+		arguments.values["workspace"], _ = plainjson.Marshal(alias) // A string always encodes.
 		request.Arguments = arguments.encode()
 	}
 	switch {

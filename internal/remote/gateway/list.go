@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gangway/internal/identity"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -75,7 +76,7 @@ func (g *Gateway) list(ctx context.Context, call *tool.Call, in listInput) (list
 	for size := 0; shown < len(machines) && size < tool.DefaultReplyBytes/2; shown++ {
 		if m := machines[shown]; m.admits(call.Caller) {
 			listed := showMachine(m, states[shown] == Online, call.Caller)
-			encoded, _ := tool.Encode(listed) // It is plain data.
+			encoded, _ := plainjson.Marshal(listed) // It is plain data.
 			out.Machines, size = append(out.Machines, listed), size+len(encoded)
 		}
 	}

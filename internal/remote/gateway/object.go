@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"gangway/internal/tool"
+	"gangway/internal/plainjson"
 )
 
 // object is a JSON object that keeps the order of its members, which models read as importance.
@@ -55,7 +55,7 @@ func (o *object) text(name string) (text string) {
 
 func (o *object) setList(name string, items []json.RawMessage) {
 	if len(items) > 0 {
-		encoded, _ := tool.Encode(items) // They were decoded from JSON.
+		encoded, _ := plainjson.Marshal(items) // They were decoded from JSON.
 		o.set(name, encoded)
 	}
 }
@@ -66,7 +66,7 @@ func (o *object) encode() json.RawMessage {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		quoted, _ := tool.Encode(name) // A string always encodes.
+		quoted, _ := plainjson.Marshal(name) // A string always encodes.
 		out = append(append(append(out, quoted...), ':'), o.values[name]...)
 	}
 	return append(out, '}')

@@ -11,6 +11,7 @@ import (
 
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -241,7 +242,7 @@ func isObject(encoded []byte) bool {
 
 // appendHead leaves room for the bulk, which is then copied only once.
 func appendHead(to []byte, head any, bulk int) []byte {
-	encoded, _ := tool.Encode(head) // A head holds plain data, or what was decoded from JSON.
+	encoded, _ := plainjson.Marshal(head) // A head holds plain data, or what was decoded from JSON.
 	to = slices.Grow(to, lengthBytes+len(encoded)+bulk)
 	return append(binary.BigEndian.AppendUint32(to, uint32(len(encoded))), encoded...)
 }

@@ -12,6 +12,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/mcpserver"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -93,7 +94,7 @@ func FuzzAnyReplyCanBeShown(f *testing.F) {
 func TestAlikeMachinesShareACatalogue(t *testing.T) {
 	all, _, err := describe(t.Context(), backend(nil), policy.Caller{Profile: policy.Full})
 	check(t, err)
-	encoded, _ := tool.Encode(all)
+	encoded, _ := plainjson.Marshal(all)
 	var catalogues Catalogues
 	first, err := catalogues.Add(encoded)
 	check(t, err)

@@ -13,6 +13,7 @@ import (
 	"gangway/internal/fault"
 	"gangway/internal/ident"
 	"gangway/internal/mcpserver"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -83,7 +84,7 @@ func (m Machine) open(ctx context.Context, conn io.ReadWriteCloser, caller polic
 	for _, t := range all.Tools {
 		s.reads[t.Name] = t.Effect == policy.Read
 	}
-	catalogue, err := tool.Encode(all)
+	catalogue, err := plainjson.Marshal(all)
 	if err != nil {
 		return nil, s.wire.fail(err)
 	}

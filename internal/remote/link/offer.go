@@ -2,8 +2,8 @@ package link
 
 import (
 	"gangway/internal/mcpserver"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
-	"gangway/internal/tool"
 )
 
 // offer sends the catalogue again each time that a plugin changes it, until the link ends.
@@ -19,7 +19,7 @@ func (s *session) offer(caller policy.Caller, changed <-chan struct{}) {
 		if err != nil {
 			continue
 		}
-		catalogue, _ := tool.Encode(all) // It did in the greeting.
+		catalogue, _ := plainjson.Marshal(all) // It did in the greeting.
 		s.wire.send(kindOffer, 0, catalogue)
 		// Only one long message about the link may be under way.
 		s.wire.flush(s.wire.alive)

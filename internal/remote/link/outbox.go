@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"gangway/internal/tool"
+	"gangway/internal/plainjson"
 )
 
 // A batch holds short messages up to a chunk, one more of them, and a chunk of a long one.
@@ -47,7 +47,7 @@ func (w *wire) send(k kind, id uint32, body []byte) *outgoing {
 }
 
 func (w *wire) sendJSON(k kind, value any) {
-	body, _ := tool.Encode(value) // The link's own messages always encode.
+	body, _ := plainjson.Marshal(value) // The link's own messages always encode.
 	w.send(k, 0, body)
 }
 

@@ -17,6 +17,7 @@ import (
 	"gangway/internal/dispatch"
 	"gangway/internal/fault"
 	"gangway/internal/ident"
+	"gangway/internal/plainjson"
 	"gangway/internal/tool"
 )
 
@@ -225,14 +226,14 @@ func frame(k kind, id uint32, size int, body []byte) []byte {
 }
 
 func jsonFrame(k kind, value any) []byte {
-	body, _ := tool.Encode(value)
+	body, _ := plainjson.Marshal(value)
 	return frame(k, 0, len(body), body)
 }
 
 // greeting is what a sound machine sends first.
 func greeting() []byte {
 	var all encodedCatalogue
-	catalogue, _ := tool.Encode(all)
+	catalogue, _ := plainjson.Marshal(all)
 	return append(jsonFrame(kindHello, Hello{Protocols: []int{Protocol, 9}, Catalogue: ident.Digest([]byte(catalogue))}), jsonFrame(kindCatalogue, all)...)
 }
 

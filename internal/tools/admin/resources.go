@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/secret"
 	"gangway/internal/tool"
@@ -55,8 +56,7 @@ func listResources(store secret.Store) *tool.Tool {
 				Name: r.Name, Status: r.Status, Profile: r.Grant.Profile, Workspaces: admitted(call, r.Grant),
 				Binary: r.Binary, Fingerprint: r.Fingerprint, PublicKey: r.PublicKey,
 			}
-			encoded, _ := tool.Encode(listed) // The reply's own encoding reports a failure.
-			out.Resources, size = append(out.Resources, listed), size+len(encoded)
+			out.Resources, size = append(out.Resources, listed), size+plainjson.Size(listed)
 		}
 		return out, err
 	})

@@ -7,6 +7,7 @@ import (
 
 	"gangway/internal/fault"
 	"gangway/internal/git"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/task"
 	"gangway/internal/tool"
@@ -84,7 +85,7 @@ func (h handlers) events(t task.Task, in outputInput) (string, outputFacts, erro
 	page, err := h.engine.Events(t, in.AfterEventID, in.Limit, in.Budget.Limit())
 	var lines strings.Builder
 	for _, event := range page.Events {
-		line, err := tool.Encode(event)
+		line, err := plainjson.Marshal(event)
 		if err != nil {
 			return "", outputFacts{}, err
 		}
@@ -102,7 +103,7 @@ func (h handlers) history(ctx context.Context, t task.Task, offset, limit int) (
 	if err != nil {
 		return "", outputFacts{}, err
 	}
-	text, err := tool.Encode(history)
+	text, err := plainjson.Marshal(history)
 	if err == nil && (offset >= len(text) || !utf8.RuneStart(text[offset])) {
 		return "", outputFacts{}, fault.New(fault.InvalidRequest, "invalid_offset", "The offset is inside a character, or past the history's %d bytes.", len(text)).
 			WithHint("Read from 0, or from where the last page ended.")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"gangway/internal/plainjson"
 	"gangway/internal/run"
 	"gangway/internal/task"
 	"gangway/internal/tool"
@@ -72,7 +73,7 @@ type shownReceipt struct {
 // object is a part of a result whose members the schema leaves open.
 type object struct{ value any }
 
-func (o object) MarshalJSON() ([]byte, error) { return tool.Encode(o.value) }
+func (o object) MarshalJSON() ([]byte, error) { return plainjson.Marshal(o.value) }
 
 func objectOf[T any](value *T) *object {
 	if value == nil {

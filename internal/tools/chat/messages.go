@@ -6,6 +6,7 @@ import (
 
 	"gangway/internal/charset"
 	"gangway/internal/chat"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/tool"
 )
@@ -122,7 +123,7 @@ func showMessage(m chat.Message, offset int) (messageOutput, error) {
 func firstPage(text string) string {
 	for size := 32 << 10; ; size /= 2 {
 		page := text[:charset.RuneStart(text, size)]
-		if encoded, _ := tool.Encode(page); len(encoded) <= replyBudget { // Every string encodes.
+		if plainjson.Size(page) <= replyBudget {
 			return page
 		}
 	}

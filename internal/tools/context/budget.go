@@ -5,8 +5,8 @@ import (
 	"sort"
 	"strings"
 
+	"gangway/internal/plainjson"
 	"gangway/internal/project"
-	"gangway/internal/tool"
 )
 
 // Each part of a reply has a budget, in bytes of JSON. No reply's parts come
@@ -22,15 +22,10 @@ const (
 // omissions counts, by list, the entries that a reply leaves out.
 type omissions map[string]int
 
-func encodedSize(value any) int {
-	encoded, _ := tool.Encode(value) // These values hold only strings, numbers and booleans.
-	return len(encoded)
-}
-
 // fit returns the first items that fit a budget, and counts the rest.
 func fit[T any](omitted omissions, list string, items []T, budget int) []T {
 	for i, item := range items {
-		if budget -= encodedSize(item) + 1; budget < 0 {
+		if budget -= plainjson.Size(item) + 1; budget < 0 {
 			omitted[list] += len(items) - i
 			return items[:i]
 		}
@@ -40,11 +35,11 @@ func fit[T any](omitted omissions, list string, items []T, budget int) []T {
 
 // clip returns the start of text that fits a budget, to the end of a line if it has one.
 func clip(text string, budget int) (kept string, cut bool) {
-	if encodedSize(text) <= budget {
+	if plainjson.Size(text) <= budget {
 		return text, false
 	}
 	start := func(length int) string { return strings.ToValidUTF8(text[:length], "") }
-	kept = start(sort.Search(max(min(len(text), budget), 0), func(length int) bool { return encodedSize(start(length+1)) > budget }))
+	kept = start(sort.Search(max(min(len(text), budget), 0), func(length int) bool { return plainjson.Size(start(length+1)) > budget }))
 	if end := strings.LastIndexByte(kept, '\n'); end > len(kept)/2 {
 		kept = kept[:end+1]
 	}
@@ -55,7 +50,7 @@ func clip(text string, budget int) (kept string, cut bool) {
 func fitInstructions(omitted omissions, all []project.Instruction) []project.Instruction {
 	const leastShare = 512
 	frame := func(i project.Instruction) int {
-		return encodedSize(project.Instruction{Path: i.Path, Content: " ", Truncated: true})
+		return plainjson.Size(project.Instruction{Path: i.Path, Content: " ", Truncated: true})
 	}
 	kept, budget := slices.Clone(all), instructionsBudget
 	for i, instruction := range slices.Backward(all) {
@@ -73,7 +68,7 @@ func fitInstructions(omitted omissions, all []project.Instruction) []project.Ins
 	for i, instruction := range shortestFirst {
 		text, cut := clip(instruction.Content, budget/(len(kept)-i))
 		instruction.Content, instruction.Truncated = text, instruction.Truncated || cut
-		budget -= encodedSize(text)
+		budget -= plainjson.Size(text)
 	}
 	return kept
 }
@@ -81,7 +76,7 @@ func fitInstructions(omitted omissions, all []project.Instruction) []project.Ins
 // fitSkills shortens descriptions before it leaves any skill out.
 func fitSkills(omitted omissions, skills []project.Skill, budget int) []project.Skill {
 	skills = slices.Clone(skills)
-	for room := 512; room >= 128 && encodedSize(skills) > budget; room /= 2 {
+	for room := 512; room >= 128 && plainjson.Size(skills) > budget; room /= 2 {
 		for i, skill := range skills {
 			if text, cut := clip(skill.Description, room); cut {
 				skills[i].Description = text + "…"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/project"
 	"gangway/internal/search"
@@ -29,7 +30,7 @@ type skillText struct {
 }
 
 func textOf(skill project.Skill, budget int) skillText {
-	text, cut := clip(skill.Body, budget-encodedSize(skill))
+	text, cut := clip(skill.Body, budget-plainjson.Size(skill))
 	return skillText{skill, text, cut || skill.Cut}
 }
 

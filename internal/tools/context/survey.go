@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/project"
 	"gangway/internal/tool"
@@ -76,7 +77,7 @@ type refresh struct {
 
 func (s survey) refresh(known string) refresh {
 	hash := sha256.New()
-	static, _ := tool.Encode([]any{s.Instructions, s.Skills, s.Commands, s.tools}) // Only strings and booleans.
+	static, _ := plainjson.Marshal([]any{s.Instructions, s.Skills, s.Commands, s.tools}) // Only strings and booleans.
 	hash.Write(static)
 	for _, skill := range s.Skills {
 		fmt.Fprintf(hash, "%t %d %s", skill.Unlisted, len(skill.Body), skill.Body)

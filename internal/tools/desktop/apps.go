@@ -7,6 +7,7 @@ import (
 
 	"gangway/internal/desktop"
 	"gangway/internal/fault"
+	"gangway/internal/plainjson"
 	"gangway/internal/tool"
 )
 
@@ -79,8 +80,7 @@ type space struct{ items, bytes int }
 func fitting[T any](all []T, room *space) []T {
 	kept := []T{}
 	for _, item := range all {
-		encoded, _ := tool.Encode(item) // The reply's own encoding reports a failure.
-		if room.items, room.bytes = room.items-1, room.bytes-len(encoded); room.items < 0 || room.bytes < 0 {
+		if room.items, room.bytes = room.items-1, room.bytes-plainjson.Size(item); room.items < 0 || room.bytes < 0 {
 			break
 		}
 		kept = append(kept, item)

@@ -2,8 +2,8 @@ package jobs
 
 import (
 	"gangway/internal/job"
+	"gangway/internal/plainjson"
 	"gangway/internal/shell"
-	"gangway/internal/tool"
 )
 
 // shownReport is what a result says about a job's commands. It takes its room from the output's.
@@ -13,7 +13,6 @@ func shownReport(j job.Job, selection *job.Selection) shell.Report {
 	if report.Classification.Code == shell.Success {
 		report.Classification = shell.Classification{}
 	}
-	encoded, _ := tool.Encode(report) // It holds only strings, numbers and flags.
-	selection.Budget = min(selection.Budget, outputBudget-len(encoded))
+	selection.Budget = min(selection.Budget, outputBudget-plainjson.Size(report))
 	return report
 }

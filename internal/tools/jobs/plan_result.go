@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"gangway/internal/job"
-	"gangway/internal/tool"
 )
 
 // planResult is what a plan adds to a job's result.
@@ -18,11 +17,6 @@ type planResult struct {
 
 func planResultOf(j job.Job) planResult {
 	return planResult{Steps: j.Steps, FinallySteps: j.Finally, CleanupFailed: j.CleanupFailed, WaitingFor: j.WaitingFor}
-}
-
-func (p planResult) size() int {
-	encoded, _ := tool.Encode(p) // It holds only strings and numbers.
-	return len(encoded)
 }
 
 // planNote says what a job waits for, or what kept its steps from running.

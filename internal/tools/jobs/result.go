@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"gangway/internal/job"
+	"gangway/internal/plainjson"
 	"gangway/internal/shell"
 	"gangway/internal/tool"
 )
@@ -50,7 +51,7 @@ func (h handlers) report(ctx context.Context, j job.Job, selection job.Selection
 	plan := planResultOf(j)
 	advice := shownReport(j, &selection)
 	if j.Plan {
-		selection.Budget = max(selection.Budget-plan.size(), cancelBudget)
+		selection.Budget = max(selection.Budget-plainjson.Size(plan), cancelBudget)
 	}
 	output, err := h.engine.Output(j, selection)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gangway/internal/plainjson"
 	"gangway/internal/plugin"
 	"gangway/internal/policy"
 	"gangway/internal/telemetry"
@@ -96,6 +97,6 @@ func present(reply plugin.Result) (tool.Result, error) {
 	if reply.Truncated {
 		told.Hint = "Ask the tool for less, or ask the owner to raise the plugin's max_reply_kib."
 	}
-	line, err := tool.Encode(told)
+	line, err := plainjson.Marshal(told)
 	return tool.Result{Payload: &payloads[0], More: payloads[1:], Object: reply.Structured, Facts: line}, err
 }

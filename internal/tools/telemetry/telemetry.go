@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"gangway/internal/overview"
+	"gangway/internal/plainjson"
 	"gangway/internal/policy"
 	"gangway/internal/telemetry"
 	"gangway/internal/tool"
@@ -42,8 +43,7 @@ func aliasOf(call *tool.Call, a policy.Authority) string {
 // fitting returns the first entries, as many as take at most room bytes of a reply.
 func fitting[T any](entries []T, room int) []T {
 	for i, entry := range entries {
-		encoded, _ := tool.Encode(entry) // One that cannot be encoded fails the reply.
-		if room -= len(encoded) + 1; room < 0 && i > 0 {
+		if room -= plainjson.Size(entry) + 1; room < 0 && i > 0 {
 			return entries[:i]
 		}
 	}
