@@ -19,6 +19,9 @@ func RuneStart[T string | []byte](text T, at int) int {
 	return at
 }
 
+// LineStart is the start of the line that holds the byte at an offset.
+func LineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
+
 // Head is the longest start of UTF-8 text that fits limit bytes and splits no character.
 func Head(text string, limit int) string { return text[:RuneStart(text, limit)] }
 

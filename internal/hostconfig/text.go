@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"gangway/internal/charset"
 )
 
 const (
@@ -33,8 +35,6 @@ func newlineOf(text string) string {
 	return "\n"
 }
 
-func lineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
-
 // lineEnd is just past the line's ending, or else the end of the text.
 func lineEnd(text string, at int) int {
 	if i := strings.IndexByte(text[at:], '\n'); i >= 0 {
@@ -44,7 +44,7 @@ func lineEnd(text string, at int) int {
 }
 
 func indentAt(text string, at int) string {
-	line := text[lineStart(text, at):]
+	line := text[charset.LineStart(text, at):]
 	return line[:len(line)-len(strings.TrimLeft(line, blanks))]
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"gangway/internal/charset"
 	"gangway/internal/tomltext"
 )
 
@@ -157,9 +158,9 @@ func (s statement) extent(text string) (start, end int) {
 		}
 		return s.start, s.end
 	}
-	start = lineStart(text, s.start)
+	start = charset.LineStart(text, s.start)
 	if s.header && start > 0 {
-		if above := lineStart(text, start-1); strings.TrimSpace(text[above:start]) == "" {
+		if above := charset.LineStart(text, start-1); strings.TrimSpace(text[above:start]) == "" {
 			start = above
 		}
 	}

@@ -29,7 +29,7 @@ func differences(before, after string) iter.Seq[difference] {
 		shared := len(tail) - len(firstLine(tail))
 		before, after := before[:len(before)-shared], after[:len(after)-shared]
 		for a, b := 0, 0; before[a:] != after[b:]; {
-			same := lineStart(before[a:], charset.CommonPrefix(before[a:], after[b:]))
+			same := charset.LineStart(before[a:], charset.CommonPrefix(before[a:], after[b:]))
 			a, b = a+same, b+same
 			removed, added, found := resync(before[a:], after[b:])
 			if !found {

@@ -44,7 +44,7 @@ func newBuffer(text string, longestNeedle int) *buffer {
 		end := len(text)
 		if end > size {
 			// Cutting after a line, or else between characters, splits no CRLF.
-			if end = lineStart(text, size); end == 0 {
+			if end = charset.LineStart(text, size); end == 0 {
 				end = charset.RuneStart(text, size-1)
 			}
 		}

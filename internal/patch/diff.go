@@ -60,7 +60,7 @@ func (w *diffWriter) writeHunk(hunk []difference) {
 	first, last := hunk[0], hunk[len(hunk)-1]
 	start := first.start
 	for range diffContext {
-		start = lineStart(w.before, max(0, start-1))
+		start = charset.LineStart(w.before, max(0, start-1))
 	}
 	end := last.end + len(firstLines(w.before[last.end:], diffContext))
 	oldCount := countLines(w.before[start:end])

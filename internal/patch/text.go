@@ -111,7 +111,7 @@ func firstEnding(raw, fallback string) string {
 
 // lastEnding is the last line ending in raw, or else fallback.
 func lastEnding(raw, fallback string) string {
-	if _, ending := cutEnding(raw[:lineStart(raw, len(raw))]); ending != "" {
+	if _, ending := cutEnding(raw[:charset.LineStart(raw, len(raw))]); ending != "" {
 		return ending
 	}
 	return fallback
@@ -138,6 +138,3 @@ func firstLine(text string) string {
 	}
 	return text
 }
-
-// lineStart is the offset of the line that holds offset at.
-func lineStart(text string, at int) int { return strings.LastIndexByte(text[:at], '\n') + 1 }
