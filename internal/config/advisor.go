@@ -28,7 +28,7 @@ func (a Advisor) check(check func(err error, key ...string)) {
 	check(require(isPrivateRoute(a.URL), "must be an https URL, or http on this machine"), "advisor", "url")
 	check(require(a.Model != "", "must not be empty"), "advisor", "model")
 	// Advice comes on top of a wait of 50 s, and hosts give up near 60 s.
-	check(require(a.TimeoutSeconds >= 1 && a.TimeoutSeconds <= 8, "must be from 1 to 8"), "advisor", "timeout_seconds")
+	check(between(a.TimeoutSeconds, 1, 8), "advisor", "timeout_seconds")
 }
 
 // isPrivateRoute reports whether nobody on the way can read what is sent to an address.

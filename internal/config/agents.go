@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
 )
@@ -34,14 +33,11 @@ func defaultAgents() Agents {
 
 func (a Agents) check(check func(err error, key ...string)) {
 	const year = 365 * 24 * 60 * 60
-	inRange := func(value, most int, key string) {
-		check(require(value >= 1 && value <= most, fmt.Sprintf("must be from 1 to %d", most)), "agents", key)
-	}
-	inRange(a.MaxRuns, 256, "max_runs")
-	inRange(a.DeadlineSeconds, year, "deadline_seconds")
-	inRange(a.RequestSeconds, year, "request_seconds")
-	inRange(a.RetentionSeconds, 10*year, "retention_seconds")
-	inRange(a.SetupTimeoutSeconds, year, "setup_timeout_seconds")
+	check(between(a.MaxRuns, 1, 256), "agents", "max_runs")
+	check(between(a.DeadlineSeconds, 1, year), "agents", "deadline_seconds")
+	check(between(a.RequestSeconds, 1, year), "agents", "request_seconds")
+	check(between(a.RetentionSeconds, 1, 10*year), "agents", "retention_seconds")
+	check(between(a.SetupTimeoutSeconds, 1, year), "agents", "setup_timeout_seconds")
 	check(checkPatterns(a.Caches), "agents", "caches")
 	Preparation{a.CopyIn, a.Setup}.check(check, "agents")
 }

@@ -19,6 +19,6 @@ func (a Approval) check(check func(err error, key ...string)) {
 		known := slices.Contains([]string{"writes", "commands", "browser", "desktop"}, kind)
 		check(require(known, fmt.Sprintf("%q is not writes, commands, browser or desktop", kind)), "approval", "remote")
 	}
-	check(require(a.WaitSeconds >= 0 && a.WaitSeconds <= 30, "must be from 0 to 30"), "approval", "wait_seconds")
-	check(require(a.ExpirySeconds >= 1 && a.ExpirySeconds <= 86400, "must be from 1 to 86400"), "approval", "expiry_seconds")
+	check(between(a.WaitSeconds, 0, 30), "approval", "wait_seconds")
+	check(between(a.ExpirySeconds, 1, 86400), "approval", "expiry_seconds")
 }

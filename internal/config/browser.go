@@ -41,7 +41,7 @@ func (b Browser) check(check func(err error, key ...string)) {
 		check(require(!strings.HasPrefix(name, "remote-debugging") && !strings.HasPrefix(name, "user-data-dir"),
 			fmt.Sprintf("%q is Gangway's to set; to drive a browser of your own, use endpoint", arg)), "browser", "args")
 	}
-	check(require(b.IdleSeconds >= 1 && b.IdleSeconds <= 604_800, "must be from 1 to 604800"), "browser", "idle_seconds")
+	check(between(b.IdleSeconds, 1, 604_800), "browser", "idle_seconds")
 }
 
 // browser leaves a bare name to be found on PATH.

@@ -15,7 +15,7 @@ func defaultChat() Chat {
 
 func (c Chat) check(check func(err error, key ...string)) {
 	check(require(isPrivateRoute(c.Endpoint), "must be an https URL, or http on this machine"), "chat", "endpoint")
-	check(require(c.TimeoutSeconds >= 5 && c.TimeoutSeconds <= 600, "must be from 5 to 600"), "chat", "timeout_seconds")
-	check(require(c.CooldownSeconds >= 0 && c.CooldownSeconds <= 3600, "must be from 0 to 3600"), "chat", "cooldown_seconds")
-	check(require(c.AgentCooldownSeconds >= 0 && c.AgentCooldownSeconds <= 3600, "must be from 0 to 3600"), "chat", "agent_cooldown_seconds")
+	check(between(c.TimeoutSeconds, 5, 600), "chat", "timeout_seconds")
+	check(between(c.CooldownSeconds, 0, 3600), "chat", "cooldown_seconds")
+	check(between(c.AgentCooldownSeconds, 0, 3600), "chat", "agent_cooldown_seconds")
 }

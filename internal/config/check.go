@@ -95,6 +95,13 @@ func require(ok bool, problem string) error {
 	return errors.New(problem)
 }
 
+func between[N int | int64](value, least, most N) error {
+	if value < least || value > most {
+		return fmt.Errorf("must be from %d to %d", least, most)
+	}
+	return nil
+}
+
 func (d *document) checkValues() error {
 	var first error
 	check := func(err error, key ...string) {
@@ -139,21 +146,15 @@ func (d *document) checkValues() error {
 	d.Serve.check(check)
 	d.Service.check(check)
 	d.Telemetry.check(check)
-	inRange := func(value, most int64, key string) {
-		check(require(value >= 1 && value <= most, fmt.Sprintf("must be from 1 to %d", most)), "undo", key)
-	}
-	inRange(int64(d.Undo.MaxChanges), 100_000, "max_changes")
-	inRange(d.Undo.MaxChangeMiB, 1<<20, "max_change_mib")
-	inRange(d.Undo.MaxTotalMiB, 1<<20, "max_total_mib")
-	inRange(int64(d.Undo.MaxAgeDays), 36_500, "max_age_days")
-	jobsRange := func(value, least, most int, key string) {
-		check(require(value >= least && value <= most, fmt.Sprintf("must be from %d to %d", least, most)), "jobs", key)
-	}
+	check(between(d.Undo.MaxChanges, 1, 100_000), "undo", "max_changes")
+	check(between(d.Undo.MaxChangeMiB, 1, 1<<20), "undo", "max_change_mib")
+	check(between(d.Undo.MaxTotalMiB, 1, 1<<20), "undo", "max_total_mib")
+	check(between(d.Undo.MaxAgeDays, 1, 36_500), "undo", "max_age_days")
 	const week = 7 * 24 * 60 * 60
-	jobsRange(d.Jobs.MaxPlans, 1, 256, "max_plans")
-	jobsRange(d.Jobs.MaxCommands, 1, 256, "max_commands")
-	jobsRange(d.Jobs.CommandSlotSeconds, 0, week, "command_slot_seconds")
-	jobsRange(d.Jobs.DraftSeconds, 1, week, "draft_seconds")
+	check(between(d.Jobs.MaxPlans, 1, 256), "jobs", "max_plans")
+	check(between(d.Jobs.MaxCommands, 1, 256), "jobs", "max_commands")
+	check(between(d.Jobs.CommandSlotSeconds, 0, week), "jobs", "command_slot_seconds")
+	check(between(d.Jobs.DraftSeconds, 1, week), "jobs", "draft_seconds")
 	return first
 }
 

@@ -36,17 +36,14 @@ func DefaultOAuth() OAuth {
 
 func (o OAuth) check(check func(err error, key ...string)) {
 	const minute, day = 60, 24 * 60 * 60
-	inRange := func(value, least, most int, key string) {
-		check(require(value >= least && value <= most, fmt.Sprintf("must be from %d to %d", least, most)), "oauth", key)
-	}
-	inRange(o.AccessSeconds, 1, day, "access_seconds")
-	inRange(o.RefreshIdleSeconds, 1, 365*day, "refresh_idle_seconds")
-	inRange(o.RefreshTotalSeconds, 1, 365*day, "refresh_total_seconds")
-	inRange(o.RefreshGraceSeconds, 0, 5*minute, "refresh_grace_seconds")
-	inRange(o.CodeSeconds, 1, 10*minute, "code_seconds")
-	inRange(o.LimitSeconds, 1, day, "limit_seconds")
-	inRange(o.MaxFailedLogins, 1, 1000, "max_failed_logins")
-	inRange(o.MaxRegistrations, 1, 10_000, "max_registrations")
+	check(between(o.AccessSeconds, 1, day), "oauth", "access_seconds")
+	check(between(o.RefreshIdleSeconds, 1, 365*day), "oauth", "refresh_idle_seconds")
+	check(between(o.RefreshTotalSeconds, 1, 365*day), "oauth", "refresh_total_seconds")
+	check(between(o.RefreshGraceSeconds, 0, 5*minute), "oauth", "refresh_grace_seconds")
+	check(between(o.CodeSeconds, 1, 10*minute), "oauth", "code_seconds")
+	check(between(o.LimitSeconds, 1, day), "oauth", "limit_seconds")
+	check(between(o.MaxFailedLogins, 1, 1000), "oauth", "max_failed_logins")
+	check(between(o.MaxRegistrations, 1, 10_000), "oauth", "max_registrations")
 	for _, address := range o.PrivateClientHosts {
 		host, port, err := net.SplitHostPort(address)
 		check(require(err == nil && host != "" && port != "" && strings.Trim(port, "0123456789") == "",

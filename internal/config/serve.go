@@ -105,10 +105,7 @@ func (s Serve) check(check func(err error, key ...string)) {
 		check(CheckHost(host), "serve", "hosts")
 	}
 	check(require(s.ACMEDirectory == "" || isPrivateRoute(s.ACMEDirectory), "must be an https URL"), "serve", "acme_directory")
-	inRange := func(value, most int, key string) {
-		check(require(value >= 1 && value <= most, fmt.Sprintf("must be from 1 to %d", most)), "serve", key)
-	}
-	inRange(s.MaxSessions, 10_000, "max_sessions")
-	inRange(s.SessionIdleSeconds, 7*24*60*60, "session_idle_seconds")
-	inRange(s.SlowClientSeconds, 600, "slow_client_seconds")
+	check(between(s.MaxSessions, 1, 10_000), "serve", "max_sessions")
+	check(between(s.SessionIdleSeconds, 1, 7*24*60*60), "serve", "session_idle_seconds")
+	check(between(s.SlowClientSeconds, 1, 600), "serve", "slow_client_seconds")
 }

@@ -20,8 +20,8 @@ func (d *document) service(p places) Service {
 }
 
 func (s Service) check(check func(err error, key ...string)) {
-	check(require(s.LogMaxMiB >= 1 && s.LogMaxMiB <= 1024, "must be from 1 to 1024"), "service", "log_max_mib")
-	check(require(s.LogBackups >= 1 && s.LogBackups <= 1000, "must be from 1 to 1000"), "service", "log_backups")
+	check(between(s.LogMaxMiB, 1, 1024), "service", "log_max_mib")
+	check(between(s.LogBackups, 1, 1000), "service", "log_backups")
 }
 
 // Absolute reads a path that was given as a flag.
