@@ -151,7 +151,7 @@ func (h *HTTP) ServeStreamable(w http.ResponseWriter, r *http.Request, caller po
 			w.WriteHeader(http.StatusNoContent)
 			return
 		}
-	} else if id, found := cancelledID(body); found {
+	} else if id, found := cancelledID(requestIn(body, cancelledNotice)); found {
 		h.calls.withdraw(v.credential, id)
 	}
 	disconnected, disconnect := context.WithCancel(connected)

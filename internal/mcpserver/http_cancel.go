@@ -12,6 +12,8 @@ import (
 	"gangway/internal/tool"
 )
 
+const cancelledNotice = "notifications/cancelled"
+
 // calls lets notifications/cancelled find a request that has no session, by its token and its id.
 type calls struct {
 	mu      sync.Mutex
@@ -73,9 +75,10 @@ func (s silencing) Write(p []byte) (int, error) {
 	return s.ResponseWriter.Write(p)
 }
 
-func cancelledID(body []byte) (id jsonrpc.ID, found bool) {
+// cancelledID names the request that a message withdraws, if it does.
+func cancelledID(notice *jsonrpc.Request) (id jsonrpc.ID, found bool) {
 	var params mcp.CancelledParams
-	if notice := requestIn(body, "notifications/cancelled"); notice == nil || json.Unmarshal(notice.Params, &params) != nil {
+	if notice == nil || notice.Method != cancelledNotice || json.Unmarshal(notice.Params, &params) != nil {
 		return id, false
 	}
 	id, err := jsonrpc.MakeID(params.RequestID)

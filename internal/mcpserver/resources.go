@@ -102,7 +102,7 @@ func (h *handler) readResource(ctx context.Context, uri string) (mcp.Result, err
 		}
 	}
 	if result.Err != nil {
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: result.Err.Message + " " + result.Err.Hint, Data: result.Facts}
+		return nil, protocolError(jsonrpc.CodeInvalidParams, result)
 	}
 	contents := &mcp.ResourceContents{URI: uri, MIMEType: "text/plain", Text: result.Payload.Text}
 	if result.Payload.Data != nil {

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"encoding/json"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gangway/internal/tool"
@@ -50,6 +51,11 @@ func Render(result tool.Result) *CallResult {
 		rendered.add(tool.Payload{Data: picture.Data, MIMEType: picture.MIMEType, Image: true})
 	}
 	return rendered
+}
+
+// protocolError is a failure for a method whose result cannot hold one.
+func protocolError(code int64, failure tool.Result) *jsonrpc.Error {
+	return &jsonrpc.Error{Code: code, Message: failure.Err.Message + " " + failure.Err.Hint, Data: failure.Facts}
 }
 
 func (r *CallResult) add(payloads ...tool.Payload) {

@@ -112,8 +112,7 @@ func (h *handler) describe(ctx context.Context, method string, request mcp.Reque
 	catalogue, err := h.Backend.Catalogue(ctx, h.request.Caller)
 	if err != nil {
 		h.Log.Warn("the tools could not be listed", "error", err)
-		refusal := tool.Failure(fault.From(err))
-		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: refusal.Err.Message + " " + refusal.Err.Hint, Data: refusal.Facts}
+		return nil, protocolError(jsonrpc.CodeInternalError, tool.Failure(fault.From(err)))
 	}
 	switch request := request.(type) {
 	case *mcp.ServerRequest[*mcp.DiscoverParams]:

@@ -179,7 +179,9 @@ func (c *stdioConn) accept(raw []byte, group *batch) {
 		c.refuseIn(group, findID(raw), jsonrpc.CodeInvalidRequest, "A request's id must be a string or an integer.", nil)
 		return
 	case !request.IsCall():
-		c.noteCancellation(request)
+		if id, found := cancelledID(request); found {
+			c.withdraw(id)
+		}
 	case c.currentOnly && request.Method == "initialize":
 		c.refuseIn(group, findID(raw), mcp.CodeUnsupportedProtocolVersion, currentOnlyAdvice, unsupportedRevision(request))
 		return
@@ -215,19 +217,6 @@ func unsupportedRevision(initialize *jsonrpc.Request) json.RawMessage {
 	_ = json.Unmarshal(initialize.Params, &params) // The refusal stands whatever was asked.
 	data, _ := plainjson.Marshal(mcp.UnsupportedProtocolVersionData{Supported: []string{CurrentRevision}, Requested: params.ProtocolVersion})
 	return data
-}
-
-func (c *stdioConn) noteCancellation(notice *jsonrpc.Request) {
-	if notice.Method != "notifications/cancelled" {
-		return
-	}
-	var params mcp.CancelledParams
-	if json.Unmarshal(notice.Params, &params) != nil {
-		return
-	}
-	if id, err := jsonrpc.MakeID(params.RequestID); err == nil {
-		c.withdraw(id)
-	}
 }
 
 func (c *stdioConn) refuse(id json.RawMessage, code int64, message string, data json.RawMessage) {

@@ -112,7 +112,7 @@ func (h *handler) answerTask(ctx context.Context, method string, request *taskRe
 
 // taskRefusal tells an id that will never do from a fault that may pass.
 func taskRefusal(result tool.Result) error {
-	refusal := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: result.Err.Message + " " + result.Err.Hint, Data: result.Facts}
+	refusal := protocolError(jsonrpc.CodeInternalError, result)
 	switch result.Err.Code {
 	case fault.NotFound, fault.InvalidRequest, fault.AuthorizationDenied, fault.PolicyDenied:
 		refusal.Code = jsonrpc.CodeInvalidParams
