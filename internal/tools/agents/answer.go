@@ -29,7 +29,7 @@ func (h handlers) respondToApproval() *tool.Tool {
 		if err != nil {
 			return taskResult{}, err
 		}
-		return h.report(ctx, call, t)
+		return h.report(ctx, t), nil
 	})
 }
 
@@ -60,6 +60,6 @@ func (h handlers) replyToTask() *tool.Tool {
 		if err != nil {
 			return taskResult{}, err
 		}
-		return h.report(ctx, call, t)
+		return h.report(ctx, t), nil
 	})
 }

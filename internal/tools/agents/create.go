@@ -105,7 +105,7 @@ func (h handlers) delegateTask() *tool.Tool {
 
 func (h handlers) awaitStarted(ctx context.Context, call *tool.Call, t task.Task, waitMS int) (taskResult, error) {
 	if waitMS == 0 {
-		return h.reportAdvised(ctx, call, t)
+		return h.reportAdvised(ctx, call, t), nil
 	}
 	// The advisor is asked during the wait, and not on top of it.
 	defer h.engine.Preflight(ctx, t)()
@@ -113,20 +113,20 @@ func (h handlers) awaitStarted(ctx context.Context, call *tool.Call, t task.Task
 	if err != nil {
 		return taskResult{}, err
 	}
-	return h.reportAdvised(ctx, call, t)
+	return h.reportAdvised(ctx, call, t), nil
 }
 
 // reportAdvised is the report for a task that has just come into play.
-func (h handlers) reportAdvised(ctx context.Context, call *tool.Call, t task.Task) (taskResult, error) {
+func (h handlers) reportAdvised(ctx context.Context, call *tool.Call, t task.Task) taskResult {
 	advice := h.engine.Preflight(ctx, t)
-	result, err := h.reportOverlaps(ctx, call, t)
+	result := h.reportOverlaps(ctx, call, t)
 	result.advise(advice())
-	return result, err
+	return result
 }
 
-func (h handlers) reportOverlaps(ctx context.Context, call *tool.Call, t task.Task) (taskResult, error) {
-	result, err := h.report(ctx, call, t)
+func (h handlers) reportOverlaps(ctx context.Context, call *tool.Call, t task.Task) taskResult {
+	result := h.report(ctx, t)
 	// A notice that cannot be given must not hide that the call took effect.
 	result.Overlaps, _ = h.engine.Overlaps(ctx, actor(call), t)
-	return result, err
+	return result
 }

@@ -26,7 +26,7 @@ func (h handlers) getTask() *tool.Tool {
 		if err != nil {
 			return taskResult{}, err
 		}
-		return h.reportOverlaps(ctx, call, t)
+		return h.reportOverlaps(ctx, call, t), nil
 	})
 }
 

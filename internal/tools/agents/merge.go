@@ -24,6 +24,6 @@ func (h handlers) mergeTask() *tool.Tool {
 		if err != nil {
 			return taskResult{}, err
 		}
-		return h.report(ctx, call, t)
+		return h.report(ctx, t), nil
 	})
 }

@@ -55,8 +55,7 @@ func (p puller) show(ctx context.Context, call *tool.Call, id string, wait time.
 	if err != nil {
 		return assignment{}, err
 	}
-	result, err := p.report(ctx, call, t)
-	shown := assignment{taskResult: result}
+	shown := assignment{taskResult: p.report(ctx, t)}
 	switch {
 	case t.Status != task.Running:
 		shown.Hint = "It is with its owner now. Take another with claim_next_task."
@@ -69,7 +68,7 @@ func (p puller) show(ctx context.Context, call *tool.Call, id string, wait time.
 		}
 		shown.Hint = "Pass this workspace to every tool, and do not commit. End with report_result or report_blocked."
 	}
-	return shown, err
+	return shown, nil
 }
 
 // pulling declares a tool that takes a step with a task.

@@ -7,7 +7,6 @@ import (
 	"gangway/internal/plainjson"
 	"gangway/internal/run"
 	"gangway/internal/task"
-	"gangway/internal/tool"
 )
 
 // taskResult is the contract's Task.
@@ -90,7 +89,7 @@ func unusual[T comparable](value, usual T) (shown T) {
 	return shown
 }
 
-func (h handlers) report(ctx context.Context, _ *tool.Call, t task.Task) (taskResult, error) {
+func (h handlers) report(ctx context.Context, t task.Task) taskResult {
 	result := taskResult{
 		Task: shownTask{
 			TaskID: t.ID, Type: unusual(t.Type, task.Implementation), Status: t.Status, Revision: t.Revision,
@@ -113,7 +112,7 @@ func (h handlers) report(ctx context.Context, _ *tool.Call, t task.Task) (taskRe
 		result.Task.ChatAgent = t.Assignment.Agent
 	}
 	h.showClaim(&result, t)
-	return result, nil
+	return result
 }
 
 func showRun(r *task.Run) *shownRun {

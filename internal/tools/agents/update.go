@@ -37,9 +37,9 @@ func (h handlers) updateTask() *tool.Tool {
 		case err != nil:
 			return taskResult{}, err
 		case in.Action == "resume":
-			return h.reportAdvised(ctx, call, t)
+			return h.reportAdvised(ctx, call, t), nil
 		}
-		return h.report(ctx, call, t)
+		return h.report(ctx, t), nil
 	})
 }
 
