@@ -3,8 +3,6 @@ package desk
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +10,7 @@ import (
 	"strings"
 
 	"gangway/internal/platform/proc"
+	"gangway/internal/platform/smallfile"
 )
 
 const maxEntryBytes = 1 << 20
@@ -51,16 +50,7 @@ func entryFolders() []string {
 }
 
 func readEntry(path string) (desktopEntry, error) {
-	// Opening a pipe would wait for ever.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil, cmp.Or(err, errors.New("not a file"))
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxEntryBytes))
+	content, err := smallfile.Read(path, maxEntryBytes)
 	return parseEntry(string(content)), err
 }
 
