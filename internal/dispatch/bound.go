@@ -60,7 +60,7 @@ func replaceWhole(text, path, label string) string {
 		if !found {
 			return out.String()
 		}
-		if before == "" || strings.ContainsAny(before[len(before)-1:], " \t\n'\"`(=:") {
+		if written := out.String(); written == "" || strings.ContainsAny(written[len(written)-1:], " \t\n'\"`(=:") {
 			out.WriteString(label)
 		} else {
 			out.WriteString(path)

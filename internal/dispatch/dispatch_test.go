@@ -126,10 +126,10 @@ func TestAHandlersBugBecomesAnInternalError(t *testing.T) {
 
 func TestErrorsLoseHostPathsAndLength(t *testing.T) {
 	d, _ := newDispatcher(t, declare("fails", policy.Read, tool.Work, func(context.Context) (string, error) {
-		return "", fault.New(fault.Conflict, "why", "/app/f '/app/state/db' src/app /app").WithHint("%s", strings.Repeat("é", 5000))
+		return "", fault.New(fault.Conflict, "why", "/app/f '/app/state/db' src/app /app/app/models /app").WithHint("%s", strings.Repeat("é", 5000))
 	}))
 	got := run(t.Context(), d, "fails").Err
-	if got.Message != "<app>/f '<state>/db' src/app <app>" || got.Hint != strings.Repeat("é", maxMessageRunes) {
+	if got.Message != "<app>/f '<state>/db' src/app <app>/app/models <app>" || got.Hint != strings.Repeat("é", maxMessageRunes) {
 		t.Errorf("got %q and a hint of %d bytes", got.Message, len(got.Hint))
 	}
 }
