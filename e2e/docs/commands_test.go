@@ -57,19 +57,24 @@ func newChecker(t *testing.T) checker {
 		}
 	}
 	m.Configure("[plugins.notes]\ndefinition = 'notes.toml'\n")
+	return checker{help: &helpPages{machine: m}, schemas: inputSchemas(t, m, config.RoleOwner)}
+}
+
+// inputSchemas has those of every tool that a task role can be offered.
+func inputSchemas(t *testing.T, m *harness.Machine, role string) map[string]*jsonschema.Schema {
 	var listing struct {
 		Tools []struct {
 			Name        string
 			InputSchema *jsonschema.Schema
 		}
 	}
-	printed := m.Gangway("tools", "--json", "--profile", "full", "--toolsets", strings.Join(config.Toolsets(), ","))
+	printed := m.Gangway("tools", "--json", "--profile", "full", "--task-role", role, "--toolsets", strings.Join(config.Toolsets(), ","))
 	harness.Check(t, json.Unmarshal([]byte(printed.Stdout), &listing))
-	c := checker{help: &helpPages{machine: m}, schemas: map[string]*jsonschema.Schema{}}
+	schemas := map[string]*jsonschema.Schema{}
 	for _, tool := range listing.Tools {
-		c.schemas[tool.Name] = tool.InputSchema
+		schemas[tool.Name] = tool.InputSchema
 	}
-	return c
+	return schemas
 }
 
 var commandName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
