@@ -14,6 +14,7 @@ import (
 const (
 	// lockWait ends before hosts give up on a call.
 	lockWait = 45 * time.Second
+	// lockPoll stays short, unlike the pause of filelock: a busy server frees the lock only for moments.
 	lockPoll = time.Millisecond
 )
 

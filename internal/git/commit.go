@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"slices"
 	"strings"
 
 	"gangway/internal/charset"
@@ -144,11 +142,7 @@ func (r *Repo) record(ctx context.Context, git runner, message string, before Po
 		// It is not empty. But a git that thought so would print a status, and enter submodules for it.
 		args = append(args, "--allow-empty")
 	}
-	if os.Getenv("EMAIL") == "" {
-		// Otherwise git makes up an address from the names of the user and the machine.
-		git.options = slices.Concat(git.options, []string{"-c", "user.useConfigOnly=true"})
-	}
-	failure := r.withHooks(git).withInput(message).run(ctx, args...)
+	failure := r.withHooks(git).asUser().withInput(message).run(ctx, args...)
 	head, err := r.lookUp(context.WithoutCancel(ctx), "HEAD")
 	// A call that was cancelled during the last hook has made its commit.
 	if _, refused := errors.AsType[*exitError](failure); refused || failure != nil && head == before.Head {

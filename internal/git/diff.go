@@ -106,8 +106,7 @@ func (r *Repo) sides(ctx context.Context, query DiffQuery) (comparison, error) {
 // writeDiff has git list the changes and then print them, in one run, so that
 // the list which decides what is hidden is the list of what is printed.
 func (r *Repo) writeDiff(ctx context.Context, out io.Writer, sides comparison, paths []string, namesOnly bool) (hidden int, err error) {
-	git := r.git
-	git.options = slices.Concat(git.options, []string{"-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false"})
+	git := r.git.withConfig("core.quotePath=false", "diff.suppressBlankEmpty=false")
 	err = git.stream(ctx, func(in *bufio.Reader) error {
 		changes, err := readChanges(in)
 		if err != nil {

@@ -68,7 +68,7 @@ func (c *Client) Indexed(f Folders, visit func(file, object string, submodule bo
 		facts, file, _ := strings.Cut(record, "\t")
 		mode, rest, _ := strings.Cut(facts, " ")
 		object, _, _ := strings.Cut(rest, " ")
-		visit(file, object, mode == "160000")
+		visit(file, object, mode == modeSubmodule)
 		return nil
 	}, "ls-files", "--stage", "-z")
 }

@@ -74,9 +74,8 @@ func plainLog(args ...string) []string {
 }
 
 func (r *Repo) commits(ctx context.Context, visit func(Commit) error, args []string) error {
-	git := r.git
 	// Following renames could lead out of the workspace, or to a hidden file.
-	git.options = slices.Concat(git.options, []string{"-c", "log.follow=false"})
+	git := r.git.withConfig("log.follow=false")
 	return git.records(ctx, func(record string) error {
 		fields := strings.SplitN(record, "\n", 4)
 		if len(fields) != 4 {

@@ -90,9 +90,7 @@ func (l *landing) at(names ...string) string {
 
 // plumbing runs no hook under any profile.
 func (l *landing) plumbing() runner {
-	git := l.git.writing()
-	git.options = slices.Concat(git.options, []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor="})
-	return git
+	return l.git.writing().withConfig("core.hooksPath="+os.DevNull, "core.fsmonitor=")
 }
 
 func (l *landing) save() error {

@@ -43,11 +43,7 @@ func (r *Repo) Tip(ctx context.Context) (branch, commit string, err error) {
 
 // Compose stores a commit in the user's name, signed if they sign, on no branch.
 func (r *Repo) Compose(ctx context.Context, tree, parent, message string) (string, error) {
-	git, args := r.git.writing().withInput(message), []string{"commit-tree", "-p", parent, tree}
-	// Otherwise git makes up an address from the names of the user and the machine.
-	if !slices.ContainsFunc(git.env, func(entry string) bool { return strings.HasPrefix(entry, "EMAIL=") && entry != "EMAIL=" }) {
-		git.options = slices.Concat(git.options, []string{"-c", "user.useConfigOnly=true"})
-	}
+	git, args := r.git.writing().asUser().withInput(message), []string{"commit-tree", "-p", parent, tree}
 	if r.config.isTrue("commit.gpgsign") && !r.fence.unsigned {
 		args = append(args, "--gpg-sign")
 	}

@@ -143,8 +143,7 @@ func (l *landing) copyOldSides(ctx context.Context) error {
 		return fault.FromOS(err, l.path(string(failed.File)).String())
 	}
 	// An index with no timestamps and no flags makes git read each file.
-	git := l.plumbing().withEnv("GIT_INDEX_FILE=" + l.at("old.index"))
-	git.options = append(git.options, "-c", "core.ignoreStat=false", "-c", "core.splitIndex=false")
+	git := l.plumbing().withEnv("GIT_INDEX_FILE="+l.at("old.index")).withConfig("core.ignoreStat=false", "core.splitIndex=false")
 	if len(committed) == 0 {
 		return l.wouldOverwrite(atRisk...)
 	}

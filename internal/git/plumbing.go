@@ -3,7 +3,6 @@ package git
 import (
 	"bufio"
 	"context"
-	"slices"
 )
 
 // Plumbing runs git commands behind the fence: no hook, filter, merge driver or
@@ -31,9 +30,7 @@ func (p Plumbing) WithIndex(file string) Plumbing {
 
 // WithConfig adds settings of the form key=value.
 func (p Plumbing) WithConfig(settings ...string) Plumbing {
-	for _, s := range settings {
-		p.git.options = slices.Concat(p.git.options, []string{"-c", s})
-	}
+	p.git = p.git.withConfig(settings...)
 	return p
 }
 

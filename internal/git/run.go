@@ -48,6 +48,22 @@ func (r runner) withEnv(entries ...string) runner {
 	return r
 }
 
+// withConfig adds settings of the form key=value.
+func (r runner) withConfig(settings ...string) runner {
+	for _, s := range settings {
+		r.options = slices.Concat(r.options, []string{"-c", s})
+	}
+	return r
+}
+
+// asUser keeps git from making up an address from the names of the user and the machine.
+func (r runner) asUser() runner {
+	if slices.ContainsFunc(r.env, func(entry string) bool { return strings.HasPrefix(entry, "EMAIL=") && entry != "EMAIL=" }) {
+		return r
+	}
+	return r.withConfig("user.useConfigOnly=true")
+}
+
 func (r runner) withInput(stdin string) runner {
 	r.stdin = stdin
 	return r

@@ -46,6 +46,7 @@ func takeTurnAt(ctx context.Context, gitDir, name string) (release func(), err e
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fault.FromOS(fs.ErrExist, ".git/"+name).WithHint("Ask the owner to delete it.")
 	}
+	// Not filelock, whose files are private: users who share a repository share this one.
 	lock := flock.New(path, flock.SetPermissions(0o666))
 	waiting, cancel := context.WithTimeout(ctx, turnPatience)
 	defer cancel()
