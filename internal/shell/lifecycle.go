@@ -3,16 +3,16 @@ package shell
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/gofrs/flock"
-
 	"gangway/internal/fault"
 	"gangway/internal/platform/atomicfile"
+	"gangway/internal/platform/filelock"
 )
 
 // Add stores a rule as a candidate, which does nothing.
@@ -156,11 +156,14 @@ func (b *Rulebook) update(id string, change func(*Rule) error) (updated Rule, er
 
 // edit replaces the file whole, one process at a time. It never writes over a file that it cannot read.
 func (b *Rulebook) edit(change func([]Rule) ([]Rule, error)) error {
-	lock := flock.New(b.Path + ".lock")
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(b.Path), 0o700), lock.Lock()); err != nil {
+	if err := os.MkdirAll(filepath.Dir(b.Path), 0o700); err != nil {
 		return fault.FromOS(err, rulesName)
 	}
-	defer lock.Close()
+	release, err := filelock.Take(context.Background(), b.Path+".lock", filelock.Forever)
+	if err != nil {
+		return fault.FromOS(err, rulesName+".lock")
+	}
+	defer release()
 	old, rules, err := b.read()
 	if err != nil {
 		return err

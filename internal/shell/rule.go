@@ -1,15 +1,15 @@
 package shell
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"gangway/internal/charset"
+	"gangway/internal/ident"
 )
 
 // Mode is what a rule may do.
@@ -116,8 +116,7 @@ func compilePattern(field, source string) (*regexp.Regexp, error) {
 
 func (r Rule) digest() string {
 	encoded, _ := json.Marshal(r.Behaviour) // It holds only strings.
-	sum := sha256.Sum256(append(encoded, r.Mode...))
-	return hex.EncodeToString(sum[:])
+	return ident.Digest(append(encoded, r.Mode...))
 }
 
 func (r Rule) appliesTo(name Name, text string) bool {
@@ -156,13 +155,7 @@ func (n *Notes) apply(rules []Rule, name Name, text string) string {
 }
 
 // changeStart is a little before the first difference.
-func changeStart(before, after string) (at int) {
+func changeStart(before, after string) int {
 	const lead = 40
-	for at < min(len(before), len(after)) && before[at] == after[at] {
-		at++
-	}
-	for at = max(0, at-lead); at > 0 && !utf8.RuneStart(before[at]); {
-		at--
-	}
-	return at
+	return charset.RuneStart(before, max(0, charset.CommonPrefix(before, after)-lead))
 }

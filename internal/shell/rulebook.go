@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"gangway/internal/charset"
 	"gangway/internal/fault"
 	"gangway/internal/jsontext"
+	"gangway/internal/platform/smallfile"
 )
 
 const (
@@ -79,16 +79,12 @@ func (b *Rulebook) inForce() ([]Rule, error) {
 
 // read returns no content if there is no file.
 func (b *Rulebook) read() (content []byte, rules []Rule, err error) {
-	info, err := os.Stat(b.Path)
-	switch {
+	switch content, err = smallfile.Read(b.Path, maxFileBytes); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil, nil
-	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes):
+	case errors.Is(err, smallfile.ErrNotRegular), errors.Is(err, smallfile.ErrTooLarge):
 		return nil, nil, unreadable(errors.New("it must be a plain file of at most 2 MiB"))
-	case err == nil:
-		content, err = os.ReadFile(b.Path)
-	}
-	if err != nil {
+	case err != nil:
 		return nil, nil, fault.FromOS(err, rulesName)
 	}
 	b.mu.Lock()
