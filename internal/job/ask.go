@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"gangway/internal/fault"
-	"gangway/internal/platform/proc"
 )
 
 // After a control request with askAction, the supervisor sends an empty
@@ -80,7 +79,8 @@ func (e *Engine) Ask(ctx context.Context, id string, question, answer any) error
 	}
 	// A supervisor that has only just been started does not listen yet.
 	for pause := time.Millisecond; ; pause = min(2*pause, longestRedial) {
-		response, sent, err := s.ask(ctx, m.ControlToken, question)
+		var response askReply
+		sent, err := s.exchange(ctx, controlRequest{Token: m.ControlToken, Action: askAction}, question, &response, maxAskBytes)
 		switch {
 		case err == nil && response.Error != nil:
 			return response.Error
@@ -95,19 +95,4 @@ func (e *Engine) Ask(ctx context.Context, id string, question, answer any) error
 		}
 		time.Sleep(pause)
 	}
-}
-
-func (s spool) ask(ctx context.Context, token string, question any) (response askReply, sent bool, err error) {
-	conn, err := proc.Dial(s.path(controlName))
-	if err != nil {
-		return response, false, err
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	requests, replies := json.NewEncoder(conn), json.NewDecoder(io.LimitReader(conn, maxAskBytes))
-	if err := errors.Join(requests.Encode(controlRequest{Token: token, Action: askAction}), replies.Decode(&response)); err != nil {
-		return response, false, err
-	}
-	err = errors.Join(requests.Encode(question), replies.Decode(&response))
-	return response, true, err
 }

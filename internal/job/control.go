@@ -135,6 +135,21 @@ func (s spool) request(ctx context.Context, request controlRequest, answer io.Wr
 	return nil
 }
 
+// exchange sends a message once the supervisor has accepted the request, and reads an answer of up to limit bytes.
+func (s spool) exchange(ctx context.Context, request controlRequest, message, answer any, limit int64) (sent bool, err error) {
+	conn, err := proc.Dial(s.path(controlName))
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	requests, replies := json.NewEncoder(conn), json.NewDecoder(io.LimitReader(conn, limit))
+	if err := errors.Join(requests.Encode(request), replies.Decode(answer)); err != nil {
+		return false, err
+	}
+	return true, errors.Join(requests.Encode(message), replies.Decode(answer))
+}
+
 // answers finds a supervisor whose lifeline was removed or replaced under it.
 func (s spool) answers() bool {
 	m, err := s.manifest()

@@ -3,13 +3,11 @@ package job
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"net"
 	"time"
 
 	"gangway/internal/fault"
-	"gangway/internal/platform/proc"
 )
 
 // After a control request with writeAction, the supervisor sends an empty
@@ -71,7 +69,8 @@ func (e *Engine) Write(ctx context.Context, j Job, data []byte, end bool) error 
 	defer stop()
 	// A supervisor that has only just been started does not listen yet.
 	for pause := time.Millisecond; ; pause = min(2*pause, longestRedial) {
-		answer, sent, err := s.write(ctx, m.ControlToken, writeRequest{Data: data, End: end})
+		var answer writeReply
+		sent, err := s.exchange(ctx, controlRequest{Token: m.ControlToken, Action: writeAction}, writeRequest{Data: data, End: end}, &answer, maxControlBytes)
 		if err == nil {
 			return answer.Refusal.fault()
 		}
@@ -86,21 +85,6 @@ func (e *Engine) Write(ctx context.Context, j Job, data []byte, end bool) error 
 		}
 		time.Sleep(pause)
 	}
-}
-
-func (s spool) write(ctx context.Context, token string, request writeRequest) (answer writeReply, sent bool, err error) {
-	conn, err := proc.Dial(s.path(controlName))
-	if err != nil {
-		return answer, false, err
-	}
-	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	requests, replies := json.NewEncoder(conn), json.NewDecoder(io.LimitReader(conn, maxControlBytes))
-	if err := errors.Join(requests.Encode(controlRequest{Token: token, Action: writeAction}), replies.Decode(&answer)); err != nil {
-		return answer, false, err
-	}
-	err = errors.Join(requests.Encode(request), replies.Decode(&answer))
-	return answer, true, err
 }
 
 func endedBeforeWrite(j Job) error {
