@@ -91,7 +91,7 @@ func (a area) prune() {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			if path := filepath.Join(dir, entry.Name()); olderThan(path, tempAge) {
-				_ = os.RemoveAll(path)
+				_ = atomicfile.RemovePath(path)
 			}
 		}
 	}

@@ -104,10 +104,10 @@ func walk(root string, wanted func(fs.DirEntry) bool) (paths []string) {
 func TestPruningSparesWhatIsInUse(t *testing.T) {
 	base := t.TempDir()
 	own, recent, idle := area(filepath.Join(base, "own")), area(filepath.Join(base, "recent")), area(filepath.Join(base, "idle"))
-	long := time.Now().Add(-2 * areaAge)
+	long, closed := time.Now().Add(-2*areaAge), filepath.Join(own.temp(), "read-only")
 	files := map[string]bool{
 		filepath.Join(own.temp(), "new"): true, filepath.Join(own.temp(), "old"): false, filepath.Join(own.cache(), "old"): true,
-		filepath.Join(string(recent), "used"): true, filepath.Join(idle.cache(), "old"): false,
+		filepath.Join(string(recent), "used"): true, filepath.Join(idle.cache(), "old"): false, filepath.Join(closed, "old"): false,
 	}
 	for path := range files {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil || os.WriteFile(path, nil, 0o600) != nil {
@@ -118,6 +118,7 @@ func TestPruningSparesWhatIsInUse(t *testing.T) {
 		}
 	}
 	_, _, _ = os.Chmod(idle.cache(), 0o500), os.Chtimes(string(idle), long, long), os.Chtimes(string(recent), long, long)
+	_, _ = os.Chmod(closed, 0o500), os.Chtimes(closed, long, long)
 	own.prune()
 	for path, kept := range files {
 		if exists(path) != kept {

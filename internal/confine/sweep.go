@@ -12,7 +12,6 @@ import (
 
 	"gangway/internal/git"
 	"gangway/internal/ident"
-	"gangway/internal/platform/sandbox"
 	"gangway/internal/workspace"
 )
 
@@ -223,8 +222,7 @@ func (g *Guard) nameOf(path string) string {
 		}
 	}
 	for i, w := range g.policy.Workspaces {
-		if sandbox.Within(w.Dir, path) {
-			name, _ := workspace.Within(w.Dir, path)
+		if name, inside := workspace.Within(w.Dir, path); inside {
 			if i > 0 && w.Alias != "" {
 				name = w.Alias + ":" + name
 			}
