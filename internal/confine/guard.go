@@ -104,6 +104,9 @@ func (g *Guard) start(program proc.Program, name, private string, attempts int) 
 	if attempts > 1 && sandbox.Outdated(layout, began, err) {
 		return g.start(program, name, private, attempts-1)
 	}
+	if complaint, ok := errors.AsType[proc.ComplaintError](err); ok {
+		_, _ = program.Stderr.WriteString(string(complaint)) // The start has failed in any case.
+	}
 	if (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)) && exists(program.Path) &&
 		!sandbox.WithinAny(slices.Concat(layout.Read, layout.Write), workspace.RealPath(program.Path)) {
 		return nil, errors.New("the sandbox does not show that program; the owner can add its folder to [sandbox] read")

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"gangway/e2e/harness"
 )
 
 func TestWatchedMountsShowEachThatComesOrGoes(t *testing.T) {
@@ -19,8 +21,8 @@ func TestWatchedMountsShowEachThatComesOrGoes(t *testing.T) {
 			Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
 			UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
 		}
-		if said, err := again.CombinedOutput(); again.Process == nil && os.Getenv("CI") != "true" {
-			t.Skip("there are no user namespaces:", err)
+		if said, err := again.CombinedOutput(); again.Process == nil {
+			harness.Lacking(t, "there are no user namespaces: "+err.Error())
 		} else if err != nil {
 			t.Fatalf("%v: %s", err, said)
 		}

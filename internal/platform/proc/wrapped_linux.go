@@ -4,6 +4,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -13,11 +14,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The descriptors that a wrapper inherits. The binary comes next.
+// The descriptors that a wrapper inherits.
 const (
 	orderDescriptor = 3 + iota
 	reportDescriptor
+	_ // The binary: see Self.
+	stderrDescriptor
 )
+
+// maxComplaintBytes fits into a pipe that nobody reads yet.
+const maxComplaintBytes = 4096
 
 // Self is the path at which a wrapper finds this very binary, whatever has
 // become of its file and whichever folders the wrapper shows.
@@ -34,9 +40,6 @@ type Wrapper struct {
 	Settings []byte
 }
 
-// ErrWrapperFailed says that a wrapper ended before it came to the program.
-var ErrWrapperFailed = errors.New("the sandbox could not be set up; stderr says why")
-
 type order struct {
 	Path, Dir string
 	Argv, Env []string
@@ -44,6 +47,8 @@ type order struct {
 	Settings  []byte
 	// Ahead says that the program comes in a second order; see [Waiting].
 	Ahead, Renames bool
+	// StderrApart says that the program's stderr is not the wrapper's, and waits at stderrDescriptor.
+	StderrApart bool
 }
 
 func (t *Tree) orderFor(p Program, resident int) order {
@@ -62,17 +67,26 @@ type report struct {
 }
 
 // StartWrapped is [StartTree] through a wrapper. The tree's exit, start errors
-// and counts are the program's own, as if there were no wrapper.
+// and counts are the program's own, as if there were no wrapper. Off a
+// terminal, what a resident wrapper says before the program goes into a [ComplaintError].
 func StartWrapped(p Program, w Wrapper, name string) (*Tree, error) {
 	outer := p
 	outer.Path, outer.Argv, outer.Dir, outer.Env = w.Argv[0], w.Argv, "/", nil
+	var said *os.File
+	if w.Resident > 0 && p.Terminal == nil {
+		if descriptor, err := unix.MemfdCreate("complaint", unix.MFD_CLOEXEC); err == nil {
+			said = os.NewFile(uintptr(descriptor), "complaint")
+			defer said.Close()
+			outer.Stderr, outer.inherited = said, []*os.File{p.Stderr}
+		}
+	}
 	t, orders, reports, err := startWrapper(outer, name)
 	if err != nil {
 		return nil, err
 	}
 	go t.reap()
 	wanted := t.orderFor(p, w.Resident)
-	wanted.Settings = w.Settings
+	wanted.Settings, wanted.StderrApart = w.Settings, said != nil
 	_ = gob.NewEncoder(orders).Encode(wanted) // A wrapper that has gone sends no report either.
 	_ = orders.Close()
 	decoder := gob.NewDecoder(reports)
@@ -80,7 +94,11 @@ func StartWrapped(p Program, w Wrapper, name string) (*Tree, error) {
 	silent := decoder.Decode(&start) != nil
 	if start.Failed || start.Errno != 0 || silent && wanted.Resident {
 		_ = reports.Close()
-		return nil, t.abandon(start)
+		if err = t.abandon(start); said != nil && errors.Is(err, ErrWrapperFailed) {
+			words, _ := io.ReadAll(io.NewSectionReader(said, 0, maxComplaintBytes)) // It is in memory.
+			err = ComplaintError(words)
+		}
+		return nil, err
 	}
 	t.wrappers, t.relayed = w.Resident, make(chan Exit, 1)
 	go func() {
@@ -124,7 +142,7 @@ func startWrapper(p Program, name string) (t *Tree, orders, reports *os.File, er
 	defer theirReports.Close()
 	// With a processor to spare, the runtime polls for 10 ms beside a call that blocks, and so slows the program's start.
 	p.Env = []string{"GOMAXPROCS=1"}
-	p.inherited = []*os.File{theirOrders, theirReports, binary}
+	p.inherited = append([]*os.File{theirOrders, theirReports, binary}, p.inherited...)
 	if t, err = startLeader(p, name); err != nil {
 		return nil, nil, nil, errors.Join(fmt.Errorf("the sandbox's program did not start (%s)", err.Error()), orders.Close(), reports.Close())
 	}
@@ -159,6 +177,9 @@ func Unwrap(restrict func(settings []byte) error) error {
 	}
 	if err == nil {
 		err = os.Chdir(o.Dir)
+	}
+	if err == nil && o.StderrApart {
+		err = errors.Join(unix.Dup3(stderrDescriptor, unix.Stderr, 0), unix.Close(stderrDescriptor))
 	}
 	if err != nil {
 		return errors.Join(err, reports.Encode(report{Failed: true}))

@@ -103,7 +103,7 @@ func (l Layout) Mounts() int {
 // Alias is a path that stands for another.
 type Alias struct{ Path, Target string }
 
-// Within reports whether path is dir or lies below it.
+// Within reports whether path is dir or lies below it. It is for the paths of a layout, and knows nothing of Windows.
 func Within(dir, path string) bool {
 	rest, found := strings.CutPrefix(path, dir)
 	return found && (rest == "" || rest[0] == '/' || dir == "/")
