@@ -2,6 +2,7 @@ package moving_test
 
 import (
 	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -85,15 +86,27 @@ func TestPurgeWaitsForJobsWorktreesAndServers(t *testing.T) {
 	}
 }
 
+func TestPurgeIsNotFooledByANameThatGangwayUses(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t)
+	m.Write("../state/plugins/a.go", "mine")
+	ok(m, "call", "write_file", `{"path":"a","content":"a"}`)
+	for _, theirs := range []string{"state/plugins/a.go", "state/undo/notes.txt", "state/acme/main.go", "state/setup", "state/public-url/a", "state.work/runs/a.csv"} {
+		m.Write("../"+theirs, "mine")
+		expectAll(t, refused(m, "uninstall", "--yes", "--purge"), "may not be Gangway's alone")
+		m.Expect("../"+theirs, "mine")
+		harness.Check(t, os.Remove(m.Path("../"+theirs)))
+		_ = os.Remove(filepath.Dir(m.Path("../" + theirs))) // It stays if Gangway's files are in it.
+	}
+	expectAll(t, ok(m, "uninstall", "--yes", "--purge"), "Deleted the state.")
+}
+
 func TestPurgeTakesOnlyWhatIsGangways(t *testing.T) {
 	m := installed(t)
-	// A folder that the owner chose may have things of theirs under Gangway's names.
-	for dir, alike := range map[string]string{"../state": "/plugins/a.go", "../state.work": "/runs/a.csv"} {
-		m.Write(dir+"/thesis.txt", "mine")
-		m.Write(dir+alike, "mine")
+	for _, theirs := range []string{"../state/thesis.txt", "../state.work/thesis.txt"} {
+		m.Write(theirs, "mine")
 		expectAll(t, refused(m, "uninstall", "--yes", "--purge"), "may not be Gangway's alone", "thesis.txt")
-		m.Expect(dir+alike, "mine")
-		harness.Check(t, os.Remove(m.Path(dir+"/thesis.txt")))
+		harness.Check(t, os.Remove(m.Path(theirs)))
 	}
 
 	usual := m.Path("../usual/gangway")

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,15 +18,6 @@ import (
 	"gangway/internal/secret"
 	"gangway/internal/store"
 	"gangway/internal/workspace"
-)
-
-// Only these are deleted, because the folder may hold more.
-// The ledger goes last, so that an interrupted deletion is still known for state.
-const (
-	workEntries  = "homes runs trees .gitignore"
-	stateEntries = `acme boots browser browser-extension cache chat desktop gateway.lock imports jobs known-issues.json known-issues.json.lock
-		landings leases link plugins public-url resources restarts sandbox service setup tasks trees undo ` +
-		store.MarkName + " " + store.FileName + "-journal " + store.FileName + "-shm " + store.FileName + "-wal " + store.FileName
 )
 
 // ownState is a state directory, as one who would delete it needs to see it.
@@ -80,24 +70,26 @@ func examineState(cmd *cobra.Command, settings *config.Settings) *ownState {
 	return s
 }
 
-// folders pairs each real folder with the entries that Gangway makes there.
-func (s *ownState) folders() [][2]string {
-	return [][2]string{{string(s.work), workEntries}, {workspace.RealPath(s.Dir), stateEntries}}
+// ownFolder is a real folder, with the entries that Gangway makes there.
+type ownFolder struct {
+	dir     string
+	entries []ownEntry
 }
 
-// checkNotShared distrusts a folder that the owner chose, by a setting or a link, and
-// keeps other things in. There a name such as plugins or resources may be theirs too.
+func (s *ownState) folders() []ownFolder {
+	return []ownFolder{{string(s.work), workEntries()}, {workspace.RealPath(s.Dir), stateEntries()}}
+}
+
+// checkNotShared distrusts a folder that the owner chose, by a setting or a link, unless all in it looks like Gangway's.
 func (s *ownState) checkNotShared(usual string) {
 	for _, folder := range s.folders() {
-		dir, own := folder[0], strings.Fields(folder[1])
-		if dir == usual || dir == usual+".work" {
+		if folder.dir == usual || folder.dir == usual+".work" {
 			continue
 		}
-		entries, err := os.ReadDir(dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			s.busy("What %s holds is unknown: %v.", dir, err)
-		} else if i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return !slices.Contains(own, e.Name()) }); i >= 0 {
-			s.busy("%s may not be Gangway's alone, as it holds %s. Delete by hand what you do not need.", dir, entries[i].Name())
+		if foreign, err := firstForeign(folder.dir, folder.entries); err != nil {
+			s.busy("What %s holds is unknown: %v.", folder.dir, err)
+		} else if foreign != "" {
+			s.busy("%s may not be Gangway's alone, as it holds %s. Delete by hand what you do not need.", folder.dir, foreign)
 		}
 	}
 }
@@ -121,10 +113,11 @@ func (s *ownState) findJobs(cmd *cobra.Command, settings *config.Settings) error
 
 func (s *ownState) delete() error {
 	for _, folder := range s.folders() {
-		dir := folder[0]
-		for name := range strings.FieldsSeq(folder[1]) {
-			if err := atomicfile.RemovePath(filepath.Join(dir, name)); err != nil {
-				return fault.FromOS(err, filepath.Join(dir, name)).WithHint("Let this user delete it, and run the command again.").AfterSideEffects()
+		dir := folder.dir
+		for _, entry := range folder.entries {
+			path := filepath.Join(dir, entry.name)
+			if err := atomicfile.RemovePath(path); err != nil {
+				return fault.FromOS(err, path).WithHint("Let this user delete it, and run the command again.").AfterSideEffects()
 			}
 		}
 		if info, err := os.Lstat(dir); err == nil && info.IsDir() && os.Remove(dir) != nil {
