@@ -56,11 +56,15 @@ type pair struct {
 	release                    chan struct{}
 }
 
-func newPair(t *testing.T) *pair {
+func newPair(t *testing.T, adjust ...func(*timing)) *pair {
 	t.Parallel()
 	address := startServer(t, &server.Options{})
 	p := &pair{callerCable: cable.To(t, address), listenerCable: cable.To(t, address), started: make(chan context.Context, 9), release: make(chan struct{})}
 	p.caller, p.listener = dial(t, p.callerCable.Addr()), dial(t, p.listenerCable.Addr())
+	for _, change := range adjust {
+		change(&p.caller.timing)
+		change(&p.listener.timing)
+	}
 	must(p.listener.Listen("a", func(ctx context.Context, request []byte) []byte {
 		p.runs.Add(1)
 		p.started <- ctx
@@ -229,6 +233,28 @@ func TestCallWithoutServerIsNeverSentLater(t *testing.T) {
 	p.want(t, <-p.call(t.Context()), ErrNotSent, 0)
 	p.callerCable.Lead(p.listenerCable.Addr())
 	p.want(t, <-p.call(t.Context()), nil, 1)
+}
+
+func TestListenerHasItsWholeVacancyToReconnect(t *testing.T) {
+	p := newPair(t, func(waits *timing) { waits.vacancy, waits.silence = time.Minute, time.Minute })
+	done := p.call(t.Context())
+	<-p.started
+	p.listenerCable.Lead()
+	p.listenerCable.Reset()
+	for p.listener.conn.IsConnected() {
+		time.Sleep(10 * time.Millisecond)
+	}
+	// Nearly all that the caller hears now is NATS saying that nobody listens.
+	for before := p.caller.conn.Stats().InMsgs; p.caller.conn.Stats().InMsgs < before+2*maxVacantProbes; {
+		select {
+		case err := <-done:
+			t.Fatalf("the call ended with %v", err)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	p.listenerCable.Lead(p.callerCable.Addr())
+	close(p.release)
+	p.want(t, <-done, nil, 1)
 }
 
 func TestDeadListenerLosesTheReply(t *testing.T) {
