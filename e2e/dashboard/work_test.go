@@ -92,6 +92,20 @@ func TestATaskShowsClaimsBesideEvidence(t *testing.T) {
 	v.open(latest.link("run=")).shows("first-try", "exit 1").hides("second-try")
 }
 
+func TestFilesAreComparedOnlyWithAListOfThem(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMachine(t).Delegating("")
+	s := m.Start()
+	silent, listing := s.Begin("echo a >made.txt", nil), s.Begin(`echo a >made.txt
+		echo '{"protocol":"engineering-worker/1","outcome":"completed","summary":"Done.","changed_files":["said.txt"],"validation":[],"known_limitations":[],"exit_code":0}'
+		exit 0`, nil)
+	s.Ends(silent, "completed")
+	s.Ends(listing, "completed")
+	v, _ := watch(m)
+	v.await("tasks/"+silent, "Changed file made.txt").hides("Claimed", "made.txt No")
+	v.await("tasks/"+listing, "Claimed", "made.txt No Yes", "said.txt Yes No")
+}
+
 func TestTasksThatWaitCanBeFilteredFor(t *testing.T) {
 	t.Parallel()
 	m := harness.NewMachine(t).Delegating("").Talking()

@@ -81,6 +81,8 @@ type Task struct {
 	Evidence *Evidence
 	// Files sets the two side by side.
 	Files []FileVerdict
+	// FilesClaimed says that the worker listed files. Codex, Claude Code and Gemini CLI never do, which denies nothing.
+	FilesClaimed bool
 	// Events are the run's, oldest first.
 	Events                     []Event
 	EarlierEvents, LaterEvents Href
