@@ -97,6 +97,8 @@ func TestAdapterRelaysApprovals(t *testing.T) {
 		for i, name := range []string{"once", "once", "run", "cancelled"} {
 			if r := b.requests[i]; r.Category != agent.CategoryCommand || !strings.Contains(r.Command, "sh mark.sh "+name) || r.LeavesSandbox != (cli.adapter == agent.Codex) {
 				t.Errorf("request %d is %+v", i, r)
+			} else if strings.Contains(r.Reason, "working directory") {
+				t.Errorf("request %d gives its folder as the reason: %s", i, r.Reason)
 			}
 		}
 		b.expectEvent(func(e agent.Event) bool { return e.Status == agent.Declined }, "the denial")

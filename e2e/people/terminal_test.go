@@ -82,6 +82,16 @@ func TestTheStartOfAnIDIsEnough(t *testing.T) {
 	m.Expect("log", before[1:])
 }
 
+func TestABlockedTaskOffersItsDiffOnlyIfItHasOne(t *testing.T) {
+	m := newMachine(t, "")
+	s := m.Start()
+	for work, next := range map[string]string{"true": "resume", "echo a >made.txt": "diff"} {
+		id := s.Begin(work+`; report blocked '"validation":[],"blocked_reason":"Stuck."'`, nil)
+		s.Ends(id, "blocked")
+		contains(t, said(m, 0, "task", "show", id), "Next: gangway task "+next+" "+id)
+	}
+}
+
 func TestTaskCommandsSpeakToTheOwner(t *testing.T) {
 	m := newMachine(t, "")
 	contains(t, said(m, 1, "task", "create", "Anything", "--check", "test"), "You can add a [commands.NAME] table to /", "config.toml")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/coder/acp-go-sdk"
 )
@@ -144,6 +145,8 @@ func (r *acpRun) decide(ctx context.Context, tool acpTool) Decision {
 			request.Reason += content.Content.Content.Text.Text
 		}
 	}
+	// Gemini CLI says so before every command, with or without a reason.
+	request.Reason = strings.TrimSpace(strings.TrimPrefix(request.Reason, "[current working directory "+r.Dir+"]"))
 	ordinary := false
 	switch {
 	case event.Type == CommandStarted:

@@ -37,7 +37,7 @@ func (s *session) unreachable(said string) error {
 
 func (s *session) garbled(what string) error {
 	return fault.New(fault.ProtocolError, ReasonProtocol, "The agent of the profile %q does not speak the %s protocol%s", s.Profile.ID, s.Profile.Adapter, s.quote(what)).
-		WithHint("Ask the owner to check the profile's adapter and to update the CLI.")
+		WithHint("Ask the owner to check the profile's adapter and update the CLI.")
 }
 
 func (s *session) notResumable(said string) error {

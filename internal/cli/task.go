@@ -153,7 +153,7 @@ func inCommands(hint string) string {
 		`update_task "resume" with start`, "`gangway task resume`", `update_task "resume"`, "`gangway task resume`",
 		`update_task "close"`, "`gangway task close`", `update_task "recover"`, "`gangway task recover`", "with update_task", "with `gangway task`",
 		`update_task "cancel"`, "`gangway task cancel`", `update_task "checkpoint"`, "`gangway task checkpoint`",
-		"Ask the owner to", "You can", "ask the owner to ", "",
+		"Ask the owner to", "You can", "ask the owner to ", "", ", or to ", ", or ",
 		"diff with read_task_output", "diff with `gangway task diff`", "read_task_output", "`gangway task follow`",
 		"delegate_task", "`gangway task start`", "merge_task", "`gangway task merge`", "get_task", "`gangway task show`",
 		"list_tasks", "`gangway task list`", "list_worker_profiles", "`gangway profiles`",

@@ -115,6 +115,9 @@ func nextCommands(t task.Task) string {
 	case t.Status == task.Running:
 		return commands("follow", "cancel")
 	case t.Status == task.Blocked, t.Status == task.Failed:
+		if seen := cmp.Or(t.Evidence, &run.Evidence{}).RunnerObserved; seen != nil && len(seen.ChangedFiles) == 0 {
+			return commands("resume", "cancel")
+		}
 		return commands("diff", "resume", "cancel")
 	case t.Status == task.Completed && t.AwaitsMerge():
 		return commands("diff", "merge", "resume")
