@@ -89,13 +89,14 @@ func TestRealAgentsTaskIsVerifiedMergedAndFollowedUp(t *testing.T) {
 				first := []model.Step{cli.write("docs/hello.txt", "hello\n"), cli.shell("ls docs"), {Say: "I greeted the marigold."}}
 				d := newDelegator(t, cli, func(turn model.Turn) (model.Step, error) {
 					if !strings.Contains(turn.Request, "Now say goodbye") {
-						return inOrder(first...)(turn)
+						return expecting(inOrder(first...), "- Use no capitals", "- Intent: Welcome guests", "- Open question: Which language")(turn)
 					}
 					return expecting(inOrder(first[0], first[1], cli.write("docs/bye.txt", "bye\n"), done()), "greeted the marigold")(turn)
 				}, fmt.Sprintf("[sandbox]\nbackend = %q\n[commands.greets]\nargv = ['grep', '-q', 'hello', 'docs/hello.txt']\n", backend))
 				settings := d.Read("../home/" + cli.settings)
 
-				id := d.begin(harness.Args{"goal": "Say hello.", "allowed_scope": []string{"docs"}, "checks": []string{"greets"}})
+				id := d.begin(harness.Args{"goal": "Say hello.", "allowed_scope": []string{"docs"}, "checks": []string{"greets"},
+					"background": harness.Args{"constraints": []string{"Use no capitals"}, "parent_intent": "Welcome guests", "open_questions": []string{"Which language"}}})
 				evidence := d.Ends(id, "completed").Task.Evidence
 				if seen := evidence.RunnerObserved; !slices.Equal(seen.ChangedFiles, []string{"docs/hello.txt"}) || seen.Checks[0].Status != "passed" || evidence.ServerAuthoritative["sandbox"] != backend {
 					t.Errorf("the evidence is %+v", evidence)

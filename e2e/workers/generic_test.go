@@ -85,6 +85,7 @@ cat ~/.own/login `+m.Path("../data/table")+` >files; echo refreshed >~/.own/logi
 	const goal = "Make <b> & \"é\"\n${run_dir}"
 	task := s.Ends(s.Task("create_task", harness.Args{
 		"goal": goal, "forbidden_scope": []string{"docs"}, "acceptance_criteria": []string{"It works"}, "checks": []string{"ok"}, "start": true,
+		"background": harness.Args{"constraints": []string{"No new files"}},
 	}).Task.ID, "completed")
 
 	var request map[string]any
@@ -94,7 +95,7 @@ cat ~/.own/login `+m.Path("../data/table")+` >files; echo refreshed >~/.own/logi
 		"repository": map[string]any{"root": task.Task.Worktree, "base_commit": strings.TrimSpace(m.Git("rev-parse", "HEAD"))},
 		"task": map[string]any{
 			"id": task.Task.ID, "type": "IMPLEMENTATION", "goal": goal, "allowed_scope": []any{"."}, "forbidden_scope": []any{"docs"},
-			"acceptance_criteria": []any{"It works"}, "validation_requirements": []any{"true"}, "context_files": []any{}, "knowledge_refs": []any{},
+			"acceptance_criteria": []any{"It works", "No new files"}, "validation_requirements": []any{"true"}, "context_files": []any{}, "knowledge_refs": []any{},
 		},
 	}); !reflect.DeepEqual(request, want) {
 		t.Errorf("got  %v\nwant %v", request, want)

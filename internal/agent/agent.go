@@ -62,6 +62,9 @@ type Brief struct {
 	ValidationRequirements []string `json:"validation_requirements,omitempty"`
 	ContextFiles           []string `json:"context_files,omitempty"`
 	KnowledgeRefs          []string `json:"knowledge_refs,omitempty"`
+	Constraints            []string `json:"constraints,omitempty"`
+	// Notes are the rest of the task's background, each with its label.
+	Notes []string `json:"notes,omitempty"`
 	// Checks are the command lines that Gangway will run on the result.
 	Checks          []string `json:"checks,omitempty"`
 	MaxChangedLines int      `json:"max_changed_lines,omitempty"`

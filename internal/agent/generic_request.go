@@ -40,7 +40,7 @@ func workerRequestFor(brief Brief) workerRequest {
 	if brief.AllowedScope == nil {
 		task.AllowedScope = []string{"."}
 	}
-	task.AcceptanceCriteria = list(brief.AcceptanceCriteria)
+	task.AcceptanceCriteria = list(brief.AcceptanceCriteria, brief.Constraints)
 	if brief.Feedback != "" {
 		task.AcceptanceCriteria = append(task.AcceptanceCriteria, "Address this feedback on an earlier attempt: "+brief.Feedback)
 	}

@@ -38,11 +38,13 @@ func (b Brief) Prompt() string {
 	if b.MaxChangedLines > 0 {
 		fmt.Fprintf(&text, "\nChange at most %d lines, added and removed together.\n", b.MaxChangedLines)
 	}
+	list("Constraints", b.Constraints)
 	list("Acceptance criteria", b.AcceptanceCriteria)
 	list("Validate by", b.ValidationRequirements)
 	list("These commands will be run on your result, and must pass", b.Checks)
 	list("Read first", slices.Concat(b.instructionFiles(), b.ContextFiles))
 	list("References", b.KnowledgeRefs)
+	list("Background", b.Notes)
 	text.WriteString("\nWork in the current directory and leave your changes there. Do not commit, stage, stash, reset or switch branches. " +
 		"Remove any scratch files, since every changed file is inspected. End with a short report of what you did and what you checked. " +
 		"If you cannot finish within these terms, begin that report with " + blockedMark + " and say what you need.\n")

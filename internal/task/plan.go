@@ -153,7 +153,7 @@ func (e *Engine) prepare(ctx context.Context, t Task, profileID string) (run.Man
 	m.Brief = &agent.Brief{
 		Profile: profile, Goal: p.Goal, AllowedScope: p.AllowedScope, ForbiddenScope: p.ForbiddenScope, AcceptanceCriteria: p.AcceptanceCriteria,
 		ValidationRequirements: p.ValidationRequirements, ContextFiles: p.ContextFiles, KnowledgeRefs: p.KnowledgeRefs,
-		MaxChangedLines: p.MaxChangedLines, Feedback: t.Feedback,
+		Constraints: p.Constraints, Notes: p.notes(), MaxChangedLines: p.MaxChangedLines, Feedback: t.Feedback,
 		RunDir: work.Run(m.RunID), Home: work.Home(t.HomeOf), UserHome: e.Settings.Home,
 	}
 	if profile.ID == t.Conversation.Profile {

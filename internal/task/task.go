@@ -58,22 +58,6 @@ type Payload struct {
 	Background
 }
 
-// Background informs a worker. Gangway enforces none of it.
-type Background struct {
-	ParentIntent           string   `json:"parent_intent,omitempty"`
-	Risk                   string   `json:"risk,omitempty"`
-	ValidationRequirements []string `json:"validation_requirements,omitempty"`
-	ContextFiles           []string `json:"context_files,omitempty"`
-	KnowledgeRefs          []string `json:"knowledge_refs,omitempty"`
-	Constraints            []string `json:"constraints,omitempty"`
-
-	DesiredOutcome      string   `json:"desired_outcome,omitempty"`
-	ConfirmedFacts      []string `json:"confirmed_facts,omitempty"`
-	EvidenceRefs        []string `json:"evidence_refs,omitempty"`
-	DisprovedHypotheses []string `json:"disproved_hypotheses,omitempty"`
-	OpenQuestions       []string `json:"open_questions,omitempty"`
-}
-
 // Task is a task's record in the ledger.
 type Task struct {
 	ID       string `json:"task_id"`

@@ -30,7 +30,7 @@ type createInput struct {
 	tool.InWorkspace
 }
 
-// notes are a task's background. The second group is for a diagnosis.
+// notes are a task's background.
 type notes struct {
 	ParentIntent           string   `json:"parent_intent"`
 	Risk                   string   `json:"risk"`
