@@ -79,7 +79,11 @@ func (p places) reserved() []string {
 
 // Environments lists the values of --env that have state in the default place.
 func Environments() (envs []string) {
-	siblings, _ := os.ReadDir(filepath.Dir(findPlaces("").stateDir)) // With no base folder there are none.
+	usual := findPlaces("").stateDir
+	if usual == "" {
+		return nil
+	}
+	siblings, _ := os.ReadDir(filepath.Dir(usual)) // With no base folder there are none.
 	for _, sibling := range siblings {
 		if env, named := strings.CutPrefix(sibling.Name(), folderName+"-"); named && !strings.HasSuffix(env, ".work") {
 			envs = append(envs, env)
