@@ -24,13 +24,18 @@ func underWine(m *harness.Machine, script string, args ...string) *exec.Cmd {
 	}, args...)...)
 }
 
-func TestWine(t *testing.T) {
+func newWineMachine(t *testing.T) *harness.Machine {
 	m := harness.NewMachine(t)
 	if found := m.Finish(underWine(m, "wine --version")); found.Exit != 0 || !strings.HasPrefix(found.Stdout, "wine-1") {
 		harness.Lacking(t, "this needs Wine 10 or later, on this system or in WINE_ROOT: docs/releasing.md")
 	}
-	binary := "/tmp/" + filepath.Base(unpack(t, "windows_amd64", m.Dir)) + "/gangway.exe"
 	output(t, underWine(m, "wine wineboot --init && wineserver --wait"))
+	return m
+}
+
+func TestWineFiles(t *testing.T) {
+	m := newWineMachine(t)
+	binary := "/tmp/" + filepath.Base(unpack(t, "windows_amd64", m.Dir)) + "/gangway.exe"
 	expect(t, output(t, underWine(m, `wine "$@"`, binary, "--version")), "gangway "+version(t)+"\n")
 
 	const before = "package sum\r\n\r\n// Größe\r\nfunc Sum(a, b int) int { return a - b }\r\n"
@@ -43,13 +48,4 @@ func TestWine(t *testing.T) {
 	expect(t, s.OK("search_text", harness.Args{"query": `func \w+\(`, "regex": true}).Text, "sum.go:4:")
 	s.OK("undo_change", harness.Args{"change_id": change})
 	m.Expect("sum.go", before)
-
-	// Wine's PowerShell is a stub.
-	job := s.OK("run_command", harness.Args{"command": "type sum.go", "shell": "cmd"})
-	t.Run("command", func(t *testing.T) {
-		if job.Field("reason") == "start_failed" && strings.Contains(job.Field("note"), "no control socket: winapi error #10047") {
-			t.Skip("this Wine has no Unix sockets, which Windows has and jobs need")
-		}
-		expect(t, job.JSON, "a - b")
-	})
 }
