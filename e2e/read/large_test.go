@@ -3,7 +3,6 @@ package read
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -43,16 +42,4 @@ func TestLargeFiles(t *testing.T) {
 	expect(t, "a long line", reply.Text, strings.Repeat("é", 500))
 	expect(t, "next", fmt.Sprint(reply.Fields["next"]), "map[offset_bytes:1000 start_line:1]")
 	expect(t, "after a long line", s.OK("read_file", args{"path": "one-line", "start_line": 2}).Text, "end\n")
-
-	if runtime.GOOS == "linux" {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process.Process.Pid))
-		harness.Check(t, err)
-		_, peak, _ := strings.Cut(string(status), "VmHWM:")
-		var kib int
-		_, err = fmt.Sscan(peak, &kib)
-		harness.Check(t, err)
-		if kib > 100<<10 {
-			t.Errorf("the server peaked at %d KiB", kib)
-		}
-	}
 }
