@@ -1,11 +1,10 @@
-//go:build !linux
+//go:build !linux && !windows
 
 package atomicfile
 
 import "os"
 
-// writerGuard has no lease to take here. Windows itself refuses to replace a
-// file that is open, and macOS cannot tell.
+// writerGuard does nothing here, as macOS cannot tell that a file is open.
 type writerGuard struct{}
 
 func holdOffWriters(*os.Root, string) (writerGuard, error) { return writerGuard{}, nil }
