@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +32,9 @@ func NewMachine(t testing.TB) *Machine {
 	m.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + m.Home, "USERPROFILE=" + m.Home, "SYSTEMROOT=" + os.Getenv("SYSTEMROOT"),
 		"LANG=C.UTF-8", "GANGWAY_STATE_DIR=" + m.State,
+	}
+	if runtime.GOOS == "windows" {
+		m.Env = append(m.Env, "APPDATA="+filepath.Join(m.Home, ".config"), "LOCALAPPDATA="+filepath.Join(m.Home, ".local", "state"))
 	}
 	m.Write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
 	return m

@@ -38,6 +38,10 @@ func TestWineFiles(t *testing.T) {
 	binary := "/tmp/" + filepath.Base(unpack(t, "windows_amd64", m.Dir)) + "/gangway.exe"
 	expect(t, output(t, underWine(m, `wine "$@"`, binary, "--version")), "gangway "+version(t)+"\n")
 
+	// With a broken configuration, doctor reads the null device, which Windows spells in two ways.
+	m.Write("../broken.toml", "misspelt = true")
+	expect(t, m.Finish(underWine(m, `wine "$@"`, binary, "doctor", "--config", `Z:\tmp\broken.toml`)).Stdout, "takes writes")
+
 	const before = "package sum\r\n\r\n// Größe\r\nfunc Sum(a, b int) int { return a - b }\r\n"
 	m.Write("sum.go", before)
 	s := m.Connect(underWine(m, `wine "$@"`, binary, "stdio"))

@@ -129,7 +129,7 @@ func emptyDocument(path string) *document {
 
 func readDocument(path string) (*document, error) {
 	// Opening a FIFO would block.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != Absolute(os.DevNull) {
 		return nil, invalid("%s is not a regular file.", path).WithHint("Name a TOML file.")
 	}
 	file, err := os.Open(path)
