@@ -21,7 +21,7 @@ type ownEntry struct {
 const randomID = `_[a-z2-7]{16}`
 
 func workEntries() []ownEntry {
-	return []ownEntry{{"homes", "task" + randomID}, {"runs", "run" + randomID}, {"trees", "task" + randomID + `(\..+)?`}, {name: ".gitignore"}}
+	return []ownEntry{{"homes", "task" + randomID}, {"runs", "run" + randomID}, {"trees", "task" + randomID + `([.-].+)?`}, {name: ".gitignore"}}
 }
 
 // The ledger goes last, so that an interrupted deletion is still known for state.
@@ -30,7 +30,7 @@ func stateEntries() []ownEntry {
 		{"acme", `acme_account\+key`},
 		{"boots", "boot" + randomID},
 		{"browser", `profiles|socket|start\.lock|supervisor\.log|tabs\.json|token`},
-		{"browser-extension", `pairing\.json|unpacked`},
+		{"browser-extension", `link\.lock|pairing\.json|unpacked`},
 		{"cache", "pdf"},
 		{"chat", `agents\.json|lock|messages`},
 		{"desktop", `[a-z]+\.lock|ring\.json|ring\.log|snapshots|typed\.json`},
