@@ -94,15 +94,18 @@ func TestATaskShowsClaimsBesideEvidence(t *testing.T) {
 
 func TestFilesAreComparedOnlyWithAListOfThem(t *testing.T) {
 	t.Parallel()
-	m := harness.NewMachine(t).Delegating("")
+	m := harness.NewMachine(t).Delegating("").Talking()
 	s := m.Start()
-	silent, listing := s.Begin("echo a >made.txt", nil), s.Begin(`echo a >made.txt
+	silent := s.Begin("echo a >made.txt", harness.Args{"worker_profile": "talker"})
+	denying, listing := s.Begin("echo a >made.txt", nil), s.Begin(`echo a >made.txt
 		echo '{"protocol":"engineering-worker/1","outcome":"completed","summary":"Done.","changed_files":["said.txt"],"validation":[],"known_limitations":[],"exit_code":0}'
 		exit 0`, nil)
 	s.Ends(silent, "completed")
+	s.Ends(denying, "completed")
 	s.Ends(listing, "completed")
 	v, _ := watch(m)
 	v.await("tasks/"+silent, "Changed file made.txt").hides("Claimed", "made.txt No")
+	v.await("tasks/"+denying, "Claimed", "made.txt No Yes")
 	v.await("tasks/"+listing, "Claimed", "made.txt No Yes", "said.txt Yes No")
 }
 

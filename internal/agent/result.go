@@ -18,9 +18,10 @@ const (
 
 // Claims are the fields of an engineering-worker/1 result.
 type Claims struct {
-	Outcome          string       `json:"outcome"`
-	Summary          string       `json:"summary,omitempty"`
-	ChangedFiles     []string     `json:"changed_files,omitempty"`
+	Outcome string `json:"outcome"`
+	Summary string `json:"summary,omitempty"`
+	// ChangedFiles is nil if the worker gives no list, and empty if it says that it changed nothing.
+	ChangedFiles     []string     `json:"changed_files,omitzero"`
 	Validation       []Validation `json:"validation,omitempty"`
 	KnownLimitations []string     `json:"known_limitations,omitempty"`
 	ExitCode         int          `json:"exit_code,omitempty"`

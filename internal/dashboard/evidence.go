@@ -33,7 +33,7 @@ func weigh(body *view.Task, evidence *run.Evidence, outcome view.Status) {
 			Outcome: view.Status(claims.Outcome), Summary: strings.TrimSpace(claims.Summary + "\n" + claims.BlockedReason),
 			Checks: each(claims.Validation, claimedCheck), Limitations: claims.KnownLimitations,
 		}
-		body.FilesClaimed = len(claims.ChangedFiles) > 0
+		body.FilesClaimed = claims.ChangedFiles != nil
 		mark(claims.ChangedFiles, func(f *view.FileVerdict) { f.Claimed = true })
 	}
 	fixed := evidence.ServerAuthoritative
