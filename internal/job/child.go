@@ -18,6 +18,8 @@ import (
 type child struct {
 	// gone is closed once the supervisor is done or gone, and its job has been looked at.
 	gone chan struct{}
+	// recorded is closed later, once this process has no more to do with the job's row and spool.
+	recorded chan struct{}
 	// finally keeps the inputs that a fresh supervisor would need.
 	finally []Step
 
@@ -56,7 +58,7 @@ func (e *Engine) handOver(m manifest, supervisor *proc.Detached) {
 	if id := m.ID; m.input() == "" {
 		e.lastPlain.Store(&id)
 	}
-	c := &child{gone: make(chan struct{}), finally: m.Finally}
+	c := &child{gone: make(chan struct{}), recorded: make(chan struct{}), finally: m.Finally}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.children[m.ID] = c
@@ -80,6 +82,7 @@ func (e *Engine) handOver(m manifest, supervisor *proc.Detached) {
 // without waiting for anyone to ask.
 func (e *Engine) outlive(supervisor *proc.Detached, row store.Job, c *child, command bool) {
 	stack.Reserve()
+	defer close(c.recorded)
 	replied := false
 	words := make([]byte, maxFarewellBytes)
 	if said, _ := supervisor.Output.Read(words); said > 0 {
@@ -126,6 +129,19 @@ func (e *Engine) replyFirst(id string, c *child, words []byte) bool {
 	case <-e.closing:
 	}
 	return true
+}
+
+// awaitRecord waits for the ledger to catch up with a job that has ended.
+func (e *Engine) awaitRecord(ctx context.Context, id string) {
+	e.mu.Lock()
+	c := e.children[id]
+	e.mu.Unlock()
+	if c != nil {
+		select {
+		case <-c.recorded:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // streams is [spool.streams], which a command that has just ended in silence does not need.

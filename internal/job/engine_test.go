@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"gangway/internal/policy"
 	"gangway/internal/shell"
 	"gangway/internal/store"
+	"gangway/internal/telemetry"
 )
 
 // TestMain lets the test binary be its own supervisor, as the real one is.
@@ -92,6 +94,23 @@ func TestProbe(t *testing.T) {
 	t.Setenv("PATH", broken)
 	if e.Probe(t.Context(), authority, shell.New(t.TempDir(), nil), shell.Bash) == nil {
 		t.Fatal("a shell that prints nothing passed")
+	}
+}
+
+// A command's reply goes ahead of its record, which the probe must not pull the job from under.
+func TestProbesAreRecordedBeforeTheyAreForgotten(t *testing.T) {
+	const probes = 20
+	e := newEngine(t)
+	e.Recorder = telemetry.New(telemetry.Options{StateDir: filepath.Dir(e.dir), Ledger: e.ledger, Log: e.log})
+	defer e.Recorder.Close()
+	authority, shells := policy.Authority{Account: policy.LocalAccount, Profile: policy.Full}, shell.New(t.TempDir(), nil)
+	for range probes {
+		check(t, e.Probe(t.Context(), authority, shells, shell.Bash))
+	}
+	check(t, e.Recorder.Flush(t.Context()))
+	ends, err := e.ledger.Events(t.Context(), store.EventFilter{Type: "job.finished", Status: string(Failed)})
+	if check(t, err); len(ends) != probes {
+		t.Errorf("%d of %d probes have their end on record", len(ends), probes)
 	}
 }
 

@@ -57,7 +57,12 @@ func (e *Engine) probe(ctx context.Context, authority policy.Authority, shells *
 	if err := judge(j, strings.TrimSpace(output.Stdout.Text)); err != nil {
 		return err
 	}
-	return errors.Join(e.ledger.DropJobs(context.WithoutCancel(ctx), j.ID), e.spool(j.ID).remove())
+	e.awaitRecord(waiting, j.ID)
+	if err := e.ledger.DropJobs(context.WithoutCancel(ctx), j.ID); err != nil {
+		return err
+	}
+	_ = e.spool(j.ID).remove() // Another process may be looking into it. Retention sweeps up what this leaves.
+	return nil
 }
 
 // ProbeSandbox runs a real job that tries to read and write a scratch file in the state directory.
