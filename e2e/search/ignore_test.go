@@ -34,6 +34,8 @@ func TestIgnoreFilesAndTheirOrder(t *testing.T) {
 	s := m.Start()
 
 	expectSeen(s, args{}, "by-ignore.log", "by-rg.tmp", "kept.global", "kept.local", "node_modules/a", "sub/kept.log", "sub/out/a")
+	expect(s, "list_files", args{"glob": "*.log"}, "by-ignore.log", "sub/kept.log")
+	expect(s, "list_files", args{"glob": "*.tmp"}, "by-rg.tmp")
 	expectSeen(s, args{"glob": "a.*", "include_ignored": true}, "a.global", "a.local", "a.log", "out/a.log", "sub/a.log", "sub/a.tmp")
 	expectSeen(s, args{"path": "out"}, "out/a")
 	expectSeen(s, args{"path": "a.log"}, "a.log")
@@ -74,6 +76,7 @@ func TestNestedRepositoriesAndWorktrees(t *testing.T) {
 	s := m.Start("--workspace", m.Work, "--workspace", m.Path("../linked"))
 	expectSeen(s, args{}, "a.inner", "nested/a.outer", "nested/a.shared")
 	expect(s, "list_files", args{"workspace": "linked"}, ".gitignore", "a.inner")
+	expect(s, "list_files", args{"workspace": "linked", "glob": "*.shared"})
 }
 
 func TestOutsideARepository(t *testing.T) {

@@ -41,8 +41,14 @@ type dirent struct {
 	kind fs.FileMode
 }
 
-func readListing(handle dirHandle) (*listing, error) {
+// readListing saves sorting the files that the glob turns away, unless the listing is to be whole.
+func (w *walker) readListing(handle dirHandle, whole bool) (*listing, error) {
 	entries, err := handle.list()
+	if !whole {
+		entries = slices.DeleteFunc(entries, func(e dirent) bool {
+			return !e.kind.IsDir() && w.selection.lacksTail(e.name) && !ignore.Consults(e.name)
+		})
+	}
 	slices.SortFunc(entries, func(a, b dirent) int { return strings.Compare(a.name, b.name) })
 	return &listing{entries: entries}, err
 }

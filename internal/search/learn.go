@@ -35,7 +35,7 @@ func (w *walker) list(handle dirHandle) (l *listing, memorable bool, err error) 
 	memorable = memorable && w.purpose != toList && handle.stampsTell()
 	// The clock is read first: a change after that is either listed or moves the stamp.
 	settled := w.purpose == toLearn && now.settledAt(fileClock())
-	if l, err = readListing(handle); err != nil || !memorable {
+	if l, err = w.readListing(handle, memorable); err != nil || !memorable {
 		return l, false, err
 	}
 	w.unlearnt.Store(true)

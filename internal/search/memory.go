@@ -144,6 +144,15 @@ func (m *Memory) keepSummary(l *listing, at int, s *summary) {
 	}
 }
 
+func (m *Memory) isEmpty() bool {
+	if m == nil {
+		return true
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.folders) == 0
+}
+
 func (m *Memory) isFull() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()

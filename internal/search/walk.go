@@ -67,6 +67,10 @@ type Skipped struct {
 // by name, each subfolder followed by what it holds. As in [fs.WalkDir], visit
 // may return [fs.SkipDir] for a folder, or [fs.SkipAll].
 func Walk(ctx context.Context, scope Scope, visit func(Entry) error) (Skipped, error) {
+	// A listing adds nothing to the memory, so an empty one is not worth a stamp of each folder.
+	if scope.Memory.isEmpty() {
+		scope.Memory = nil
+	}
 	w := &walker{Scope: scope, visit: visit}
 	err := w.run(ctx)
 	return w.skipped, err

@@ -72,6 +72,9 @@ func (r Rules) Enter(dir string, folder Folder) Rules {
 	return r
 }
 
+// Consults reports whether [Rules.Enter] asks a folder about an entry of this name.
+func Consults(name string) bool { return name == GitEntry || slices.Contains(fileNames[:], name) }
+
 func (r *Rules) push(kind int, dir, text string) {
 	var patterns []pattern
 	for line := range strings.Lines(text) {
