@@ -207,13 +207,16 @@ func appendTo(list string, entries []string) error {
 // excludes makes git inside the sandbox ignore masked files, on which `git add
 // -A` and `git stash -u` would fail. It writes each repository's new list into dir.
 func (s *survey) excludes(masked []string, dir string) (replaced []sandbox.Alias) {
-	lines := map[string]string{}
+	lines, commonDirs := map[string][]string{}, map[string]string{}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?", "\r", "?")
 	for _, path := range masked {
 		for _, top := range parents("/", path) {
 			if _, isTop := s.Indexes[top]; isTop {
-				repo, _ := git.FoldersAt(top)
-				lines[repo.CommonDir] += escape.Replace(path[len(top):]) + "\n"
+				if _, known := commonDirs[top]; !known {
+					repo, _ := git.FoldersAt(top)
+					commonDirs[top] = repo.CommonDir
+				}
+				lines[commonDirs[top]] = append(lines[commonDirs[top]], escape.Replace(path[len(top):])+"\n")
 				break
 			}
 		}
@@ -225,7 +228,7 @@ func (s *survey) excludes(masked []string, dir string) (replaced []sandbox.Alias
 		}
 		// bwrap makes an empty list where there is none, which changes nothing.
 		own, readable := readSmall(list)
-		if (readable || !exists(list) && exists(commonDir) && s.writable(list)) && writeIfChanged(shown, own+"\n"+added) == nil {
+		if (readable || !exists(list) && exists(commonDir) && s.writable(list)) && writeIfChanged(shown, own+"\n"+strings.Join(added, "")) == nil {
 			replaced = append(replaced, sandbox.Alias{Path: list, Target: shown})
 		}
 	}
