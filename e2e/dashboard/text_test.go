@@ -35,7 +35,8 @@ definition = "described.toml"
 	check := func() {
 		t.Helper()
 		b.is(`$(".planted")`, "null")
-		b.is(overflow, "0")
+		// With the longest of dates, whatever the clock says.
+		b.is(`$$(".facts time").forEach((time) => { time.textContent = "Dec 28, 2026, 10:48:48 PM" }), `+overflow, "0")
 		page := b.eval("document.documentElement.outerHTML")
 		for _, secret := range []string{registered, variable, shaped} {
 			if at := strings.Index(page, secret); at >= 0 {
