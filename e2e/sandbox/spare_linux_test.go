@@ -19,8 +19,12 @@ import (
 func (b *box) prebuilt() (first int, started string) {
 	b.t.Helper()
 	b.works("true")
-	_, spare := b.Spare()
+	id, spare := b.Spare()
 	harness.Eventually(b.t, "a sandbox waits", func() bool {
+		// A spare listens only once its sandbox has noted its mounts.
+		if _, err := os.Lstat(filepath.Join(b.State, "jobs", id, "control")); err != nil {
+			return false
+		}
 		for bwrap := range b.Children(spare) {
 			for pid, line := range b.Children(bwrap) {
 				if strings.HasPrefix(line, "/proc/self/fd/") {
